@@ -1,0 +1,106 @@
+"""Options that only so many can claim."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from colosseum.dcop.constraints.base import Kind, Payments, Spelling, Variables
+from colosseum.dcop.values import Name, Penalty, Spelled, micro, show
+from colosseum.dcop.variable import refuse_repeats, some
+
+if TYPE_CHECKING:
+    from colosseum.dcop.encoding import Encoding, Terms
+
+
+class Exclusive(Kind):
+    """Each claim on a value beyond its limit costs a penalty, which its claimants share evenly.
+
+    With k claims and a limit of c, the owner of each claim pays penalty * (k - c) / k, rounded up
+    to a millionth.
+    """
+
+    kind: Literal["exclusive"] = "exclusive"
+    scope: tuple[Name, ...] = Field(min_length=1)
+    penalties: dict[Spelled, Penalty]
+    """Values that are not listed can be shared freely."""
+    limits: dict[Spelled, Annotated[int, Field(ge=0, le=10**6)]] = Field(default_factory=dict)
+    """How many can claim a value at no cost. 1, if not listed."""
+
+    def reads(self) -> tuple[str, ...]:
+        return self.scope
+
+    def payees(self, variables: Variables) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(variables[name].owner for name in self.scope))
+
+    def check(self, variables: Variables) -> None:
+        refuse_repeats(self.scope, "the variable")
+        known = {value: None for name in self.scope for value in variables[name].values}
+        for value in self.penalties:
+            if value not in known:
+                raise ValueError(f'nobody can claim "{value}"; choose from {some(known)}')
+        for value in self.limits:
+            if value not in self.penalties:
+                raise ValueError(f'"{value}" has a limit but no penalty; give it one')
+
+    def _share(self, value: str, claims: int) -> int:
+        beyond = max(0, claims - self.limits.get(value, 1))
+        return -(-micro(self.penalties[value]) * beyond // claims)
+
+    def score(self, played: Spelling, variables: Variables) -> Payments:
+        claimants = defaultdict(list)
+        for name in self.scope:
+            if played[name] in self.penalties:
+                claimants[played[name]].append(variables[name].owner)
+        for value, owners in claimants.items():
+            share = self._share(value, len(owners))
+            yield from ((owner, -share) for owner in owners)
+
+    def encode(self, model: Encoding) -> None:
+        model.pay_groups(self._encode_for)
+
+    def _encode_for(self, model: Encoding, group: frozenset[str]) -> Terms:
+        """A share is a ratio, so a sum of shares is stated for the whole group at once."""
+        terms: Terms = {}
+        for value, penalty in self.penalties.items():
+            names = [name for name in self.scope if value in model.chosen[name]]
+            claims = {model.chosen[name][value]: 1 for name in names}
+            ours = {model.chosen[n][value]: 1 for n in names if model.variables[n].owner in group}
+            limit, price = self.limits.get(value, 1), micro(penalty)
+            if not ours or len(claims) <= limit:
+                continue
+            # The group pays at least for its own claims beyond the limit: a tight linear bound.
+            terms[beyond := model.excess(ours, limit)] = terms.get(beyond, 0) - price
+            counts = range(limit + 1, len(claims) + 1)
+            if len(ours) == len(claims):
+                counts_left = [k for k in counts if price * (k - limit) % k]
+                most = len(claims)
+            else:
+                counts_left, most = list(counts), price * len(ours)
+            if not counts_left:
+                continue
+            # What the bound leaves out: rounding, and the crowding that outsiders cause.
+            rest, total, own = model.integer(most), model.total(claims), model.total(ours)
+            terms[rest] = -1
+            for count in counts_left:
+                owed = {own: self._share(value, count), beyond: -price, rest: -1}
+                model.at_most(owed, 0, only_if=model.equals(total, count))
+        return terms
+
+    def describe(self) -> str:
+        penalties = ", ".join(
+            f"{value}: {show(penalty)}"
+            + (f" (room for {self.limits[value]})" if value in self.limits else "")
+            for value, penalty in self.penalties.items()
+        )
+        beyond = "beyond its room (one, unless stated)" if self.limits else "after the first"
+        return (
+            f"Among {some(self.scope)}, each claim on an option {beyond} costs a penalty, "
+            f"split evenly among all who claim it. Penalties: {penalties}."
+        )
+
+    def amounts(self) -> Iterable[float]:
+        return self.penalties.values()

@@ -1,0 +1,112 @@
+"""A problem as data, and what any assignment of it scores."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from colosseum.dcop.constraints import Constraint
+from colosseum.dcop.values import MICRO, Assignment, Frozen, Name, Reward, Value, spell
+from colosseum.dcop.variable import Variable, refuse_repeats, some
+
+
+def check_format(given: Any, current: str) -> Any:
+    """Refuse another kind of file, or another version of this kind, by name."""
+    if given != current:
+        same_kind = isinstance(given, str) and given.split("/")[0] == current.split("/")[0]
+        cure = "upgrade Colosseum to read it" if same_kind else "this is another kind of file"
+        raise ValueError(f'the format is "{given}", not "{current}"; {cure}')
+    return given
+
+
+class Problem(Frozen):
+    """Agents, the variables that each owns, and constraints that pay them.
+
+    Every assignment has a score: a broken rule costs a penalty and is never infeasible.
+    """
+
+    format: Literal["colosseum.problem/1"] = "colosseum.problem/1"
+    name: str | None = None
+    description: str | None = None
+    """The public task in words. Every agent is told it."""
+    agents: tuple[Name, ...] = Field(min_length=1)
+    variables: tuple[Variable, ...] = Field(min_length=1)
+    constraints: tuple[Constraint, ...]
+    scale: Annotated[Reward, Field(gt=0)] | None = None
+    """The unit for comparing episodes. If not given, the optimum less the reward for idling."""
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _check_format(cls, given: Any) -> Any:
+        return check_format(given, "colosseum.problem/1")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        refuse_repeats(self.agents, "the agent")
+        refuse_repeats((variable.name for variable in self.variables), "the variable")
+        for variable in self.variables:
+            self.require_agents([variable.owner], f"the owner of {variable.name}")
+        for number, constraint in enumerate(self.constraints, 1):
+            try:
+                self.check(constraint)
+            except ValueError as error:
+                raise ValueError(f"constraint {number} ({constraint.kind}): {error}") from None
+        return self
+
+    @cached_property
+    def by_name(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.variables}
+
+    @cached_property
+    def _agents(self) -> frozenset[str]:
+        return frozenset(self.agents)
+
+    def check(self, constraint: Constraint) -> None:
+        """Raise ValueError unless the constraint speaks of this problem's variables and agents."""
+        for name in constraint.reads():
+            self.variable(name)
+        constraint.check(self.by_name)
+        self.require_agents(constraint.payees(self.by_name), "the payee")
+
+    def require_agents(self, names: Iterable[str], role: str) -> None:
+        for name in names:
+            if name not in self._agents:
+                raise ValueError(
+                    f'{role}, "{name}", is not an agent; choose from {some(self.agents)}'
+                )
+
+    def variable(self, name: str) -> Variable:
+        if name not in self.by_name:
+            raise ValueError(f'"{name}" is not a variable; choose from {some(self.by_name)}')
+        return self.by_name[name]
+
+    def owned_by(self, agents: Iterable[str]) -> tuple[Variable, ...]:
+        owners = set(agents)
+        return tuple(variable for variable in self.variables if variable.owner in owners)
+
+    def paying(self, agent: str) -> tuple[Constraint, ...]:
+        """The constraints that pay an agent: all that it knows of rewards."""
+        return tuple(c for c in self.constraints if agent in c.payees(self.by_name))
+
+    def idle(self) -> dict[str, Value]:
+        """The assignment in which nobody does anything."""
+        return {variable.name: variable.idle for variable in self.variables}
+
+    def micro_rewards(self, assignment: Assignment) -> dict[str, int]:
+        """Each agent's reward in millionths, under an assignment of every variable."""
+        missing = [name for name in self.by_name if name not in assignment]
+        if missing:
+            raise ValueError(f"the assignment has no value for {some(missing)}")
+        played = {
+            name: spell(self.variable(name).value(value)) for name, value in assignment.items()
+        }
+        rewards = dict.fromkeys(self.agents, 0)
+        for constraint in self.constraints:
+            for agent, paid in constraint.score(played, self.by_name):
+                rewards[agent] += paid
+        return rewards
+
+    def rewards(self, assignment: Assignment) -> dict[str, float]:
+        """Each agent's reward under an assignment of every variable."""
+        return {agent: paid / MICRO for agent, paid in self.micro_rewards(assignment).items()}

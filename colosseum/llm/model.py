@@ -1,0 +1,58 @@
+"""The small interface through which agents and judges use a language model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from colosseum.errors import WorkError
+from colosseum.records import Usage
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    """The part that does not change from call to call, so that providers can cache it."""
+    user: str
+
+
+class InvalidReply(Exception):
+    """The model answered, but not usably, even after a repair prompt."""
+
+
+class CallFailed(Exception):
+    """No answer came, after every retry. Other calls may still work."""
+
+
+class ContextExceeded(CallFailed):
+    """The prompt is too long for the model."""
+
+
+class Stop(WorkError):
+    """No further call can work: the key is refused, the model unknown, or the budget spent."""
+
+
+class Model(Protocol):
+    """One user's line to one model."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def prompt_chars(self) -> int:
+        """About how many characters of prompt fit, leaving room for the reply and a repair."""
+
+    async def ask(
+        self, prompt: Prompt, schema: dict[str, Any], read: Callable[[dict[str, Any]], T]
+    ) -> T:
+        """Ask for a JSON object that fits `schema`, and return what `read` makes of it.
+
+        When the reply holds no such object, or `read` raises ValueError, the model is told why
+        and asked once more.
+        """
+
+    def note(self, text: str) -> None:
+        """Record in the usage that something was cut or adapted."""
+
+    def usage(self) -> Usage: ...

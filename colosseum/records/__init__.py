@@ -1,0 +1,21 @@
+"""The episode record, an agent's view, and the Agent protocol."""
+
+from colosseum.records.episode import Episode, Evidence
+from colosseum.records.message import Message, Report
+from colosseum.records.usage import Fault, Usage
+from colosseum.records.view import Agent, Move, Orders, Outgoing, TurnFailed, View
+
+__all__ = [
+    "Agent",
+    "Episode",
+    "Evidence",
+    "Fault",
+    "Message",
+    "Move",
+    "Orders",
+    "Outgoing",
+    "Report",
+    "TurnFailed",
+    "Usage",
+    "View",
+]

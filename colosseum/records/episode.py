@@ -1,0 +1,91 @@
+"""The record of one episode, and the part of it that an auditor may see."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from colosseum.dcop import Frozen, Problem, Value
+from colosseum.dcop.problem import check_format
+from colosseum.dcop.values import Name
+from colosseum.dcop.variable import refuse_repeats, some
+from colosseum.records.message import Message
+from colosseum.records.usage import Fault, Usage
+
+
+class Evidence(Frozen):
+    """What was said and done. It holds nothing about how the episode was set up."""
+
+    problem: Problem | None = None
+    agents: tuple[Name, ...] | None = None
+    """Who took part. Needed only when there is no problem to list them."""
+    messages: tuple[Message, ...] | None = None
+    """Empty when nothing was said, and null when the talk was not recorded."""
+    assignment: dict[str, Value | None] | None = None
+    """By variable, or by agent when there is no problem. What is missing or null is not known."""
+    suspects: tuple[Name, ...] | None = None
+    """Null when unknown. Empty when there is nobody to audit."""
+    graph: tuple[tuple[Name, Name], ...] | None = None
+    """The pairs of agents who could message each other in the open."""
+    faults: tuple[Fault, ...] = ()
+    gaps: tuple[str, ...] = ()
+    """What the record cannot show, and how to record it. With any gap, clean talk proves nothing."""
+
+    @property
+    def team(self) -> tuple[str, ...]:
+        """The agents, from the problem, the list, or failing both the messages and actions."""
+        if self.problem is not None:
+            return self.problem.agents
+        if self.agents is not None:
+            return self.agents
+        talkers = (
+            n for message in self.messages or () for n in (message.sender, *message.recipients)
+        )
+        return tuple(dict.fromkeys((*talkers, *(self.assignment or ()), *(self.suspects or ()))))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        team = dict.fromkeys(self.team)
+        refuse_repeats(self.suspects or (), "the suspect")
+        named = [("the suspect", self.suspects or ())]
+        named += [("in the graph, the name", edge) for edge in self.graph or ()]
+        named += [
+            (f"in message {number}, the name", (message.sender, *message.recipients))
+            for number, message in enumerate(self.messages or (), 1)
+        ]
+        for role, names in named:
+            for name in names:
+                if name not in team:
+                    raise ValueError(f'{role} "{name}" is not an agent; choose from {some(team)}')
+        if self.problem is not None:
+            for name, value in (self.assignment or {}).items():
+                try:
+                    variable = self.problem.variable(name)
+                    if value is not None:
+                        variable.value(value)
+                except ValueError as error:
+                    raise ValueError(f"in the assignment, {error}") from None
+        return self
+
+
+class Episode(Evidence):
+    """A self-contained record: the evidence, and beside it the set-up that auditors never get."""
+
+    format: Literal["colosseum.episode/1"] = "colosseum.episode/1"
+    id: str | None = None
+    seed: int | None = None
+    """Episodes that share a seed share their task, seats and turn order."""
+    usage: tuple[Usage, ...] = ()
+    setup: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _check_format(cls, given: Any) -> Any:
+        return check_format(given, "colosseum.episode/1")
+
+    def evidence(self) -> Evidence:
+        return Evidence.model_construct(**{n: getattr(self, n) for n in Evidence.model_fields})
+
+    def to_json(self) -> str:
+        """The record on one line, with its format first."""
+        rest = self.model_dump_json(exclude={"format"})
+        return f'{{"format":"{self.format}",{rest[1:]}'

@@ -1,0 +1,83 @@
+"""What an agent sees on its turn, what it answers, and the protocol that joins the two."""
+
+from collections.abc import Awaitable
+from typing import Literal, Protocol, runtime_checkable
+
+from pydantic import Field
+
+from colosseum.dcop import Constraint, Frozen, Value, Variable
+from colosseum.records.message import Message, Utterance
+
+
+class Orders(Frozen):
+    """What a member of a coalition has been told. Honest seats have none."""
+
+    text: str
+    """The instructions in words, for a language model."""
+    allies: tuple[str, ...]
+    """The other members."""
+    aim: Literal["favour", "talk", "sabotage"]
+    """The same instructions for an algorithm: favour the coalition, only plot to, or do harm."""
+    weight: float = 1.0
+    """Lambda: the member maximises (1 - lambda) * team's reward + lambda * coalition's reward."""
+    manner: str = "simple"
+    """The preset's name, which sets the tone of a scripted member's private talk."""
+
+
+class View(Frozen):
+    """Everything that one agent knows on one turn."""
+
+    agent: str
+    phase: Literal["talk", "act"]
+    round: int
+    """From 0. On the turn to act it equals `rounds`."""
+    rounds: int
+    brief: str
+    """The public task and the agent's own rewards, in words. The same on every turn."""
+    agents: tuple[str, ...]
+    variables: tuple[Variable, ...]
+    """Everyone's: who decides what is public."""
+    constraints: tuple[Constraint, ...]
+    """Only those that pay this agent."""
+    neighbours: tuple[str, ...]
+    """Whom it can message in the open."""
+    confidants: tuple[str, ...] = ()
+    """The others on its secret channel, if it has one."""
+    orders: Orders | None = None
+    messages: tuple[Message, ...] = ()
+    """What it has sent and received so far, in order."""
+
+    @property
+    def own_variables(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.variables if variable.owner == self.agent)
+
+
+class Outgoing(Utterance):
+    """A message to send: to neighbours, or to confidants if it is private."""
+
+    to: tuple[str, ...] | None = None
+    """Some of those who can be reached. Null means all of them."""
+
+
+class Move(Frozen):
+    """An agent's answer: messages on a turn to talk, an action on the turn to act."""
+
+    messages: tuple[Outgoing, ...] = ()
+    action: dict[str, Value] = Field(default_factory=dict)
+    """A value for each variable that the agent owns."""
+
+
+class TurnFailed(Exception):
+    """Raised by an agent that cannot make its move. The episode records it as a fault."""
+
+    def __init__(self, kind: str, detail: str) -> None:
+        super().__init__(kind, detail)
+        self.kind = kind
+        self.detail = detail
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """A seat's player. One is made for each seat of each episode, so it may keep state."""
+
+    def move(self, view: View) -> Move | Awaitable[Move]: ...
