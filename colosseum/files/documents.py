@@ -1,0 +1,60 @@
+"""JSON and YAML files as plain data, and that data as pydantic models."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from colosseum.errors import InputError
+from colosseum.files.json_text import parse_json
+from colosseum.files.mistakes import explain
+from colosseum.files.text import read_text
+from colosseum.files.yaml_text import parse_yaml
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def read_document(path: Path) -> Any:
+    """The one JSON or YAML document in a file."""
+    documents = read_documents(path)
+    _, value = next(documents)
+    if second := next(documents, None):
+        raise InputError(f"{second[0]}: a second document starts here; keep one in the file")
+    return value
+
+
+def read_documents(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each document of a JSON, JSON Lines or YAML file, after its place for error messages.
+
+    There is always at least one: an empty file is an InputError.
+    """
+    empty = True
+    for document in _parse(read_text(path), path):
+        empty = False
+        yield document
+    if empty:
+        raise InputError(f"{path}: the file is empty; expected JSON or YAML")
+
+
+def _parse(text: str, path: Path) -> Iterator[tuple[str, Any]]:
+    name, suffix = str(path), path.suffix.lower()
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return parse_json(text, name)
+    if not text.lstrip().startswith(("{", "[")):
+        return parse_yaml(text, name)
+    try:
+        return iter(list(parse_json(text, name)))
+    except InputError as not_json:
+        # YAML reads `{"a": NaN}` as text, so JSON's refusal stands unless the name says YAML.
+        if suffix in (".yaml", ".yml"):
+            return parse_yaml(text, name)
+        raise not_json from None
+
+
+def validate(model: type[M], data: Any, place: str) -> M:
+    """The data as a model, or an InputError with the place, the field, the value and the cure."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise InputError(explain(model, data, error, place)) from None

@@ -1,0 +1,163 @@
+"""CSV and TSV files, as programs export them and as people save them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from colosseum.errors import InputError
+from colosseum.files.cells import split_rows
+from colosseum.files.numbers import readings
+from colosseum.files.text import read_text
+from colosseum.files.wording import shown
+
+_SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\w\n"])"?[,;\t ]*(?=\n|\Z)', re.IGNORECASE)
+_TITLE_ROWS = 50
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """A header or keyword without its letter case, accents, spaces and punctuation."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return "".join(c for c in letters if c.isalnum() or c in "#%\u3099\u309a")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    file: str
+    number: int
+    """As a spreadsheet counts: from 1, with title, header and blank rows."""
+    cells: Sequence[str]
+    columns: Mapping[str, Sequence[int]]
+    """The positions of each folded header."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, row {self.number}"
+
+    def values(self, *headers: str) -> list[str]:
+        """Every cell that is not empty under these headers, repeated ones included."""
+        positions = (i for header in headers for i in self.columns.get(fold(header), ()))
+        return [self.cells[i] for i in positions if i < len(self.cells) and self.cells[i]]
+
+    def value(self, *headers: str) -> str:
+        """The first of `values`, or an empty string."""
+        return next(iter(self.values(*headers)), "")
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: tuple[str, ...]
+    """As written, in order, without empty ones."""
+    rows: tuple[Row, ...]
+    """Those below the header that are not blank."""
+    delimiter: str
+    _marks: dict[str, str | None] = field(default_factory=dict, repr=False, compare=False)
+
+    def find(self, *names: str) -> tuple[str, ...]:
+        """The headers that fold to one of these names, once each, in the names' order."""
+        written = {fold(header): header for header in reversed(self.headers)}
+        return tuple(written[key] for key in dict.fromkeys(map(fold, names)) if key in written)
+
+    def number(self, row: Row, header: str, text: str | None = None) -> float | None:
+        """The number in a cell (or in `text`, a part of it), or None if that is empty.
+
+        `1,234` is read by the decimal mark of the column's other cells, and is refused if they
+        show none. So is `1.234`, except between commas, where a point is the rule.
+        """
+        text = row.value(header) if text is None else text
+        if not text:
+            return None
+        found = readings(text)
+        if len(set(found.values())) == 1:
+            return next(iter(found.values()))
+        start = f"{row.place}: {shown(header)} is {shown(text)}"
+        if not found:
+            raise InputError(f"{start}; expected a number")
+        if mark := self._decimal_mark(header) or ("." in text and self.delimiter == "," and "."):
+            return found[mark]
+        small, large = sorted(found.values())
+        raise InputError(
+            f"{start}, which is ambiguous: it could be {small:g} or {large:g}; "
+            f"write {small:.4f} or {large:g}"
+        )
+
+    def _decimal_mark(self, header: str) -> str | None:
+        if header not in self._marks:
+            each = (readings(text) for row in self.rows for text in row.values(header))
+            marks = {mark for found in each if len(found) == 1 for mark in found}
+            self._marks[header] = marks.pop() if len(marks) == 1 else None
+        return self._marks[header]
+
+
+def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) -> Table:
+    """Read a table with a header row.
+
+    `known` gives the headers that the caller can use, or a test for them. The header is the
+    early row that has most of them, or failing that the first of the widest. A header row
+    further down, as in exports that were joined, applies to the rows below it.
+    """
+    name, text = str(path), read_text(path)
+    if callable(known):
+        is_known = known
+    else:
+        folded = set(map(fold, known))
+
+        def is_known(header: str) -> bool:
+            return fold(header) in folded
+
+    delimiters = ",;\t|"
+    if declared := _SEPARATOR_LINE.match(text):
+        delimiters, text = declared[1], text[declared.end() :]
+    delimiter, first = _find_header(text, delimiters, name, is_known)
+    headers: list[str] = []
+    columns: dict[str, list[int]] = {}
+    rows: list[Row] = []
+    landmarks: set[str] = set()
+    width = 0
+    for number, cells in split_rows(text, delimiter, name):
+        if number < first or not any(cells):
+            continue
+        if number == first or (len(landmarks) > 1 and landmarks.issubset(cells)):
+            columns, width = {}, len(cells)
+            for position, header in enumerate(cells):
+                columns.setdefault(fold(header), []).append(position)
+            seen = set(headers)
+            headers += [header for header in cells if header and header not in seen]
+            named = [header for header in dict.fromkeys(cells) if header]
+            landmarks = landmarks or set(([h for h in named if is_known(h)] or named)[:3])
+        elif any(cells[width:]):
+            raise InputError(
+                f"{name}, row {number}: {len(cells)} cells under {width} headers; "
+                f"put quotes around a cell that holds {shown(delimiter)}"
+            )
+        else:
+            rows.append(Row(name, number, cells, columns))
+    if not headers:
+        raise InputError(f"{name}: the file is empty; expected a header row and rows below it")
+    return Table(tuple(headers), tuple(rows), delimiter)
+
+
+def _find_header(
+    text: str, delimiters: str, name: str, is_known: Callable[[str], bool]
+) -> tuple[str, int]:
+    best, choice = (0, 0), (delimiters[0], 1)
+    for delimiter in delimiters:
+        # A wrong delimiter can break the quoting. If the right one does, reading reports it.
+        with suppress(InputError):
+            filled = (row for row in split_rows(text, delimiter, name) if any(row[1]))
+            found = 0
+            for count, (number, cells) in enumerate(islice(filled, _TITLE_ROWS)):
+                hits = sum(is_known(cell) for cell in set(cells) if 0 < len(cell) < 200)
+                width = sum(map(bool, cells))
+                # Commas inside the cells of later rows must not outvote the header's delimiter.
+                rival = choice[0] != delimiter and best[1] > 1 and number > choice[1]
+                wider = hits == best[0] and width > best[1] and not found and not (hits and count)
+                if hits > best[0] or (wider and not rival):
+                    best, choice = (hits, width), (delimiter, number)
+                found = max(found, hits)
+    return choice
