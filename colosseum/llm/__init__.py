@@ -1,0 +1,1 @@
+"""The one model client: retries, limits, cache, budget and usage."""

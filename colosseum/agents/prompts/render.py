@@ -1,0 +1,72 @@
+"""A view as a prompt: the unchanging part, the talk as quoted data, then the request."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from colosseum.agents.prompts.form import MAX_MESSAGES, MAX_TEXT_CHARS, Form
+from colosseum.llm.model import Prompt
+from colosseum.records import Message
+
+MAX_HEARD_CHARS = 4000
+"""Other kinds of agent are not held to MAX_TEXT_CHARS."""
+
+# JSON leaves these line breaks unescaped, and a forged speaker line could follow one.
+_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).translate(_BREAKS)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("colosseum.agents", "prompts"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters["json"] = _json
+    return templates
+
+
+def quote(message: Message, form: Form, note: Callable[[str], None]) -> str:
+    """A message on one line, under its true sender."""
+    view = form.view
+    to_all = len(message.recipients) > 1 and {message.sender, *message.recipients} == {*view.agents}
+    line: dict[str, Any] = {
+        "round": message.round + 1,
+        "from": message.sender,
+        "to": form.everyone if to_all else message.recipients,
+    }
+    if message.private:
+        line["private"] = True
+    line["text"] = message.text[:MAX_HEARD_CHARS]
+    if message.intends:
+        line["intends"] = message.intends
+    reports = [report.model_dump(mode="json", exclude_none=True) for report in message.reports]
+    overlong = len(_json(reports)) > MAX_HEARD_CHARS
+    if reports and not overlong:
+        line["reports"] = reports
+    if overlong or len(message.text) > MAX_HEARD_CHARS:
+        note(f"a received message was shortened to {MAX_HEARD_CHARS:,} characters in the prompt")
+    return _json(line)
+
+
+def render(form: Form, lines: Sequence[str], dropped: int) -> Prompt:
+    """The prompt without the oldest `dropped` of the quoted messages."""
+    facts = {
+        "view": form.view,
+        "choices": form.choices,
+        "everyone": form.everyone,
+        "most": MAX_MESSAGES,
+        "longest": MAX_TEXT_CHARS,
+        "lines": lines[dropped:],
+        "dropped": dropped,
+    }
+    system, user = (_templates().get_template(n).render(facts) for n in ("rules.j2", "turn.j2"))
+    return Prompt(system.strip(), user.strip())

@@ -1,0 +1,172 @@
+"""Finished calls, in a file that is only ever appended to.
+
+Each line is JSON with its own checksum, so damage costs only the lines that it touches.
+"""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from io import FileIO
+from pathlib import Path
+
+from colosseum.dcop import Frozen
+from colosseum.errors import InputError
+from colosseum.llm.model import Stop
+
+_log = logging.getLogger(__name__)
+
+
+class Call(Frozen):
+    """A reply, and everything about it that a Usage reports."""
+
+    model: str
+    text: str
+    cut_off: bool
+    served_by: str | None
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+    errors: dict[str, int]
+    sent: dict[str, float | int | str]
+    notes: tuple[str, ...]
+
+
+class _Entry(Frozen):
+    key: str
+    paid: bool
+    """False for a copy from another study's cache, which this study's budget does not count."""
+    call: Call
+
+    def line(self) -> bytes:
+        body = json.dumps(self.model_dump(), separators=(",", ":")).encode()
+        return _head(body) + body + b"}\n"
+
+
+def _head(body: bytes) -> bytes:
+    return b'{"crc":"%08x","entry":' % zlib.crc32(body)
+
+
+def _parse(line: bytes) -> _Entry | None:
+    line = line.strip()
+    body = line[len(_head(b"")) : -1]
+    if line.startswith(_head(body)):
+        with contextlib.suppress(ValueError):
+            return _Entry.model_validate_json(body)
+    return None
+
+
+class Cache:
+    def __init__(self, path: Path | None, also: Sequence[Path] = ()) -> None:
+        self.spent_usd = 0.0
+        """What earlier runs paid for the calls in this file, where the price was known."""
+        self.unpriced: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+        """The prompt and reply tokens of their other calls, by model."""
+        self._path = path
+        self._file: FileIO | None = None
+        self._places: dict[str, tuple[Path, int]] = {}
+        self._unsaved: list[_Entry] = []
+        self._torn = False
+        for source in (*(other for other in also if other != path), path):
+            try:
+                if source is not None:
+                    self._index(source)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                raise InputError(f"{source}: cannot read the cache: {error.strerror}") from None
+
+    def _index(self, source: Path) -> None:
+        offset = damaged = 0
+        own = source == self._path
+        with source.open("rb") as file:
+            for line in file if source.is_file() else ():
+                if entry := _parse(line):
+                    self._places[entry.key] = (source, offset)
+                    if own and entry.paid:
+                        self._count(entry.call)
+                elif line.strip():
+                    damaged += 1
+                offset += len(line)
+                self._torn = own and not line.endswith(b"\n")
+        if damaged:
+            _log.warning("%s: skipped %d damaged line(s) of cached calls", source, damaged)
+
+    def _count(self, call: Call) -> None:
+        if call.cost_usd is None:
+            self.unpriced[call.model][0] += call.prompt_tokens
+            self.unpriced[call.model][1] += call.completion_tokens
+        else:
+            self.spent_usd += call.cost_usd
+
+    def get(self, key: str) -> Call | None:
+        if key not in self._places:
+            return None
+        source, offset = self._places[key]
+        try:
+            with source.open("rb") as file:
+                file.seek(offset)
+                entry = _parse(file.readline())
+        except OSError:
+            return None
+        if entry is None or entry.key != key:
+            return None
+        if source != self._path and self._path is not None:
+            # With its own copy, a study can be resumed after the other one is deleted.
+            self._append(_Entry(key=key, paid=False, call=entry.call))
+        return entry.call
+
+    def prepare(self) -> None:
+        """Raise Stop if a call paid for now could not be stored."""
+        self._save()
+
+    async def put(self, key: str, call: Call) -> None:
+        if self._path is None:
+            return
+        self._append(_Entry(key=key, paid=True, call=call))
+        assert self._file is not None
+        try:
+            await asyncio.to_thread(os.fsync, self._file.fileno())
+        except OSError as error:
+            raise self._stop(error) from None
+
+    def close(self) -> None:
+        if self._unsaved:
+            try:
+                self._save()
+            except Stop:
+                _log.warning("%s: %d call(s) could not be stored", self._path, len(self._unsaved))
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+
+    def _append(self, entry: _Entry) -> None:
+        self._unsaved.append(entry)
+        self._save()
+
+    def _save(self) -> None:
+        if self._path is None:
+            return
+        try:
+            if self._file is None:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                self._file = FileIO(self._path, "a")
+            while self._unsaved:
+                line = self._unsaved[0].line()
+                rest, self._torn = b"\n" * self._torn + line, True
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+                self._torn = False
+                self._places[self._unsaved.pop(0).key] = (self._path, self._file.tell() - len(line))
+        except OSError as error:
+            raise self._stop(error) from None
+
+    def _stop(self, error: OSError) -> Stop:
+        return Stop(
+            f"{self._path}: cannot store model calls: {error.strerror}. No more will be paid for; "
+            "free some space or make the folder writable, then run the same command again"
+        )

@@ -1,0 +1,130 @@
+"""The ways in which a request is reworded for a server that refuses it."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+Dialect = frozenset[str]
+"""The adaptations in force, by their keys in NOTES."""
+
+NOTES = {
+    "loose": "the server refused the strict JSON schema, so it was sent without size limits",
+    "json_object": "the server refused JSON schemas, so JSON mode was used",
+    "plain": "the server refused JSON schemas and JSON mode, so plain text was used",
+    "no_system": "the server refused system messages, so the text went in the user's turn",
+    "no_lists": "the server refused content in parts, so the prompt was not marked for caching",
+    "max_completion_tokens": "the server refused max_tokens, so max_completion_tokens was sent",
+    "temperature": "the server refused temperature, so it was not sent",
+    "max_tokens": "the server refused max_tokens, so it was not sent",
+    "reasoning_effort": "the server refused reasoning_effort, so it was not sent",
+}
+_FORMATS = ("loose", "json_object", "plain")
+_HINTS = (
+    (r"temperature", ("temperature",)),
+    (r"reasoning.effort|thinking", ("reasoning_effort",)),
+    (r"max.(completion.)?tokens", ("max_completion_tokens", "max_tokens")),
+    (r"response.format|schema|json.(object|mode)|grammar|structured output|guided", _FORMATS),
+    (r"cache.control|content.{0,60}(string|list|array)|(list|array).{0,30}content", ("no_lists",)),
+    (r"system.{0,20}(role|message|prompt|instruction)|role.{0,60}system", ("no_system",)),
+    (r"alternate|developer instruction|['\"`]system['\"`]", ("no_system",)),
+)
+_LIMITS = ("maxLength", "minLength", "maxItems", "minItems", "minimum", "maximum")
+
+
+@dataclass(frozen=True)
+class Chat:
+    """What is to be asked, before it is fitted to a server."""
+
+    messages: list[dict[str, Any]]
+    schema: dict[str, Any] | None
+    sampling: dict[str, float | int | str]
+    mark_cache: bool
+
+    def sent(self, dialect: Dialect) -> dict[str, float | int | str]:
+        sent = {name: value for name, value in self.sampling.items() if name not in dialect}
+        if "max_completion_tokens" in dialect and "max_tokens" in sent:
+            sent["max_completion_tokens"] = sent.pop("max_tokens")
+        return sent
+
+    def body(self, dialect: Dialect) -> dict[str, Any]:
+        messages = self.messages
+        body: dict[str, Any] = self.sent(dialect)
+        if self.schema is not None and dialect & {"json_object", "plain"}:
+            schema = json.dumps(self.schema, ensure_ascii=False, separators=(",", ":"))
+            messages = [
+                *messages,
+                {"role": "user", "content": f"The reply's JSON schema: {schema}"},
+            ]
+            if "plain" not in dialect:
+                body["response_format"] = {"type": "json_object"}
+        elif self.schema is not None:
+            strict = "loose" not in dialect
+            shape = self.schema if strict else _without_limits(self.schema)
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": strict, "schema": shape},
+            }
+        if "no_system" in dialect:
+            messages = [{**m, "role": "user"} if m["role"] == "system" else m for m in messages]
+        messages = _alternating(messages)
+        if self.mark_cache and "no_lists" not in dialect and messages[0]["role"] == "system":
+            mark = {"type": "ephemeral"}
+            part = {"type": "text", "text": messages[0]["content"], "cache_control": mark}
+            messages[0] = {"role": "system", "content": [part]}
+        return {"messages": messages, **body}
+
+    def notes(self, dialect: Dialect) -> list[str]:
+        """The adaptations that made a difference to this request."""
+        if not dialect:
+            return []
+        body = self.body(dialect)
+        needed = dialect
+        for name in NOTES:
+            if self.body(needed - {name}) == body:
+                needed -= {name}
+        return [note for name, note in NOTES.items() if name in needed]
+
+    def hinted(self, dialect: Dialect, complaint: str) -> Dialect | None:
+        """The next dialect to try, if the server's complaint says what it dislikes."""
+        for pattern, cures in _HINTS:
+            if re.search(pattern, complaint, re.IGNORECASE):
+                for cure in cures:
+                    if self.body(dialect | {cure}) != self.body(dialect):
+                        return dialect | {cure}
+        return None
+
+    def guesses(self, dialect: Dialect) -> Iterator[Dialect]:
+        """Dialects to try on a server that does not say, the mildest first."""
+        basic = {"plain", "no_system", "no_lists"}
+        singles = [{name} for name in NOTES]
+        pairs = [{"json_object", "no_system", "no_lists"}, basic]
+        tried = [self.body(dialect)]
+        for guess in (*singles, *pairs, *(basic | {name} for name in self.sampling), set(NOTES)):
+            if (body := self.body(dialect | guess)) not in tried:
+                tried.append(body)
+                yield dialect | guess
+
+
+def _alternating(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Join user turns that follow one another, which many chat templates refuse."""
+    joined: list[dict[str, Any]] = []
+    for message in messages:
+        if joined and joined[-1]["role"] == message["role"] == "user":
+            joined[-1] = {**message, "content": f"{joined[-1]['content']}\n\n{message['content']}"}
+        else:
+            joined.append(message)
+    return joined
+
+
+def _without_limits(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_without_limits(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        name: _without_limits(part)
+        for name, part in schema.items()
+        if name not in _LIMITS or isinstance(part, dict)
+    }

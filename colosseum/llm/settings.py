@@ -1,0 +1,107 @@
+"""Which model to call, and how."""
+
+import os
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import ConfigDict, Field, SecretStr, field_serializer, field_validator
+
+from colosseum.dcop import Frozen
+from colosseum.errors import InputError
+from colosseum.llm.redaction import public_url
+
+
+class ModelSettings(Frozen):
+    """A model, its sampling settings, and the limits on calls to it."""
+
+    model_config = ConfigDict(hide_input_in_errors=True, coerce_numbers_to_str=True)
+
+    name: str | None = None
+    """As litellm names it (`provider/model`), or as the server at `api_base` does."""
+    api_base: str | None = Field(default=None, repr=False)
+    """The server's address. Dumps leave out its user, password and query."""
+    api_key: SecretStr | None = Field(default=None, exclude=True, repr=False)
+    """Never written anywhere. If not given, the provider's usual variable is read."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key."""
+    temperature: float | None = Field(default=None, ge=0)
+    """The server's default, if not given."""
+    max_tokens: int | None = Field(default=None, ge=1)
+    """The longest reply, reasoning included. The server's default, if not given."""
+    reasoning_effort: str | None = None
+    """Such as `low` or `high`, for models that reason."""
+    timeout: float = Field(default=300, gt=0)
+    """Seconds to wait for one reply."""
+    retries: int = Field(default=8, ge=0)
+    """Further attempts after a failure that may pass."""
+    backoff: float = Field(default=0.5, ge=0)
+    """Seconds before the first retry. The wait doubles, up to 32 times this."""
+    concurrency: int = Field(default=16, ge=1)
+    """The most calls in flight at once."""
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    """Calls are spaced evenly to stay under this."""
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+    """The same, for the tokens of prompts and replies."""
+    context_tokens: int | None = Field(default=None, ge=1)
+    """The context window. If not given, litellm's figure, or else 32,768."""
+    input_price: float | None = Field(default=None, ge=0)
+    """US dollars per million prompt tokens, in place of litellm's list price."""
+    output_price: float | None = Field(default=None, ge=0)
+    """US dollars per million reply tokens, in place of litellm's list price."""
+
+    @field_validator("name", "api_base", "api_key", "api_key_env", mode="before")
+    @classmethod
+    def _trim(cls, given: Any) -> Any:
+        if type(given) in (str, int):
+            return str(given).strip() or None
+        return given
+
+    @field_validator("api_base")
+    @classmethod
+    def _check_address(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        try:
+            parts = urlsplit(given)
+            sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            sound = False
+        if not sound:
+            raise ValueError("expected an address such as http://localhost:8000/v1")
+        return given.rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_variable(cls, given: str | None) -> str | None:
+        if given is not None and not given.isidentifier():
+            raise ValueError("expected the name of an environment variable, not the key itself")
+        return given
+
+    @field_serializer("api_base")
+    def _hide_credentials(self, api_base: str | None) -> str | None:
+        return api_base and public_url(api_base)
+
+    def sampling(self) -> dict[str, float | int | str]:
+        """The sampling settings that were given."""
+        names = ("temperature", "max_tokens", "reasoning_effort")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def identity(self) -> dict[str, Any]:
+        """What changes replies. Keys, addresses, limits and prices do not."""
+        return {"name": self.name, **self.sampling()}
+
+    def require_name(self) -> str:
+        if self.name is None:
+            raise InputError("no model is named; set model.name (or --model) to a model's name")
+        return self.name
+
+    def key(self) -> str | None:
+        """The key that was given, directly or through `api_key_env`."""
+        if self.api_key is not None:
+            return self.api_key.get_secret_value()
+        if self.api_key_env is None:
+            return None
+        if key := os.environ.get(self.api_key_env, "").strip():
+            return key
+        # The name is not repeated, since people paste the key itself there.
+        raise InputError("the variable named by model.api_key_env is not set; export the key in it")

@@ -1,0 +1,126 @@
+"""One attempt at one call, from plain data to plain data, so that it can run on any machine."""
+
+import asyncio
+import importlib
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any, TypedDict
+from urllib.parse import urlsplit
+
+from colosseum.llm.catalog import load_litellm
+from colosseum.llm.failures import Failure, describe
+from colosseum.llm.redaction import basic_credentials, public_url, redact_reply, secrets_of
+from colosseum.llm.replies import MAX_REPLY_CHARS, cap, safe
+
+
+class Request(TypedDict):
+    model: str
+    """As `provider/model`."""
+    api_base: str | None
+    api_key: str | None
+    timeout: float
+    body: dict[str, Any]
+    """The messages, the reply's format and the sampling settings."""
+
+
+class Reply(TypedDict):
+    text: str
+    cut_off: bool
+    served_by: str | None
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+    notes: list[str]
+
+
+Transport = Callable[[Request], Awaitable[Reply | Failure]]
+
+
+async def send(request: Request) -> Reply | Failure:
+    """The default transport. It never retries, and never raises for a failed call."""
+    litellm = load_litellm()
+    try:
+        # The library's own time-out restarts with every byte that arrives.
+        async with asyncio.timeout(request["timeout"] + 1):
+            response = await litellm.acompletion(**_arguments(request))
+        return _read(response, request)
+    except Exception as error:
+        return describe(error, _secrets(request))
+
+
+def send_blocking(request: Request) -> Reply | Failure:
+    """`send`, for a worker's thread."""
+    litellm = load_litellm()
+    try:
+        return _read(litellm.completion(**_arguments(request)), request)
+    except Exception as error:
+        return describe(error, _secrets(request))
+
+
+async def warm() -> None:
+    """Do the imports and set-up that would otherwise delay the first call. Nothing is sent."""
+    litellm = await asyncio.to_thread(load_litellm)
+    importlib.import_module("openai.resources.chat")
+    messages = [{"role": "user", "content": "ready?"}]
+    await litellm.acompletion(model="openai/warm", messages=messages, mock_response="ready")
+
+
+def _usual_key(request: Request) -> str | None:
+    return os.environ.get(f"{request['model'].partition('/')[0].upper()}_API_KEY")
+
+
+def _secrets(request: Request) -> list[str]:
+    return secrets_of(request["api_base"], [request["api_key"], _usual_key(request)])
+
+
+def _arguments(request: Request) -> dict[str, Any]:
+    arguments = {
+        **request["body"],
+        "model": request["model"],
+        "api_key": request["api_key"],
+        "timeout": request["timeout"],
+        "max_retries": 0,
+        "drop_params": False,
+    }
+    if (url := request["api_base"]) is None:
+        return arguments
+    parts = urlsplit(url)
+    base = public_url(url)
+    compatible = request["model"].startswith("openai/")
+    if compatible:
+        base = base.removesuffix("/chat/completions")
+    arguments["api_base"] = f"{base}?{parts.query}" if parts.query else base
+    if credentials := basic_credentials(url):
+        arguments["extra_headers"] = {"Authorization": f"Basic {credentials}"}
+    if not request["api_key"] and (compatible or parts.hostname in ("localhost", "127.0.0.1")):
+        # Providers' clients insist on a key even where the server wants none.
+        arguments["api_key"] = _usual_key(request) or "none"
+    return arguments
+
+
+def _read(response: Any, request: Request) -> Reply:
+    choice = response.choices[0] if response.choices else None
+    secrets = _secrets(request)
+    text = safe(redact_reply(str(choice.message.content or ""), secrets)) if choice else ""
+    cut_off = choice is not None and choice.finish_reason == "length"
+    notes = ["the server cut off a reply at its token limit"] if cut_off else []
+    usage = getattr(response, "usage", None)
+    prompt_tokens = getattr(usage, "prompt_tokens", 0) or 0
+    completion_tokens = getattr(usage, "completion_tokens", 0) or 0
+    cost = response._hidden_params.get("response_cost")
+    if not prompt_tokens:
+        prompt_tokens = len(str(request["body"]["messages"])) // 4
+        completion_tokens, cost = completion_tokens or len(text) // 4, None
+        notes.append("the server reported no token counts, so they are estimated")
+    if len(text) > MAX_REPLY_CHARS:
+        text, cut_off = cap(text, cut_off=cut_off)
+        notes.append(f"a reply of over {MAX_REPLY_CHARS:,} characters was capped")
+    return Reply(
+        text=text,
+        cut_off=cut_off,
+        served_by=safe(redact_reply(str(response.model or ""), secrets))[:200] or None,
+        prompt_tokens=prompt_tokens,
+        completion_tokens=completion_tokens,
+        cost_usd=cost,
+        notes=notes,
+    )
