@@ -12,6 +12,7 @@ from colosseum.files.wording import shown
 
 _GAP = re.compile(r"[\s\x1e\ufeff]*")
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}\[\]]|[-+.\w]+')
+_NUMBER = re.compile(r"-?(NaN|Infinity|[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?)")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -100,9 +101,8 @@ def _find_fault(text: str, start: int) -> tuple[int, str]:
         elif token.lstrip("-").isdecimal():
             if len(token.lstrip("-")) > limits.MAX_DIGITS:
                 return match.start(), f"a number has over {limits.MAX_DIGITS} digits; shorten it"
-        elif number := re.match(r"-?(NaN|Infinity|[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?)", token):
-            if not math.isfinite(float(number[0])):
-                return match.start(), f"{shown(token)} is not a finite number; write one, or null"
+        elif (number := _NUMBER.match(token)) and not math.isfinite(float(number[0])):
+            return match.start(), f"{shown(token)} is not a finite number; write one, or null"
     return start, f"nested deeper than the limit of {limits.MAX_DEPTH} levels; flatten it"
 
 

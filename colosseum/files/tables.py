@@ -22,7 +22,9 @@ _TITLE_ROWS = 50
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A header or keyword without its letter case, accents, spaces and punctuation."""
-    letters = unicodedata.normalize("NFKD", name.casefold())
+    # The sign on a column of sums becomes "?" in a code page without it, and must still count.
+    signed = re.sub(r"^[∑?](?= \w)", "Σ", name)
+    letters = unicodedata.normalize("NFKD", signed.casefold())
     return "".join(c for c in letters if c.isalnum() or c in "#%\u3099\u309a")
 
 

@@ -162,7 +162,7 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
 
 
 def parse_yaml(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    """Each document that is not empty, with its place, which gives the line if there are several."""
+    """Each document that is not empty, with its place: its line too, if there are several."""
     builder, line = _Builder(), 1
     documents: list[_Node] = []
     try:
