@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from colosseum.errors import InputError
 from colosseum.files.json_text import parse_json
 from colosseum.files.mistakes import explain
-from colosseum.files.text import read_text
+from colosseum.files.text import read_text, unfenced
 from colosseum.files.yaml_text import parse_yaml
 
 M = TypeVar("M", bound=BaseModel)
@@ -30,7 +30,7 @@ def read_documents(path: Path) -> Iterator[tuple[str, Any]]:
     There is always at least one: an empty file is an InputError.
     """
     empty = True
-    for document in _parse(read_text(path), path):
+    for document in _parse(unfenced(read_text(path)), path):
         empty = False
         yield document
     if empty:

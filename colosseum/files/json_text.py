@@ -103,7 +103,7 @@ def _find_fault(text: str, start: int) -> tuple[int, str]:
                 return match.start(), f"a number has over {limits.MAX_DIGITS} digits; shorten it"
         elif (number := _NUMBER.match(token)) and not math.isfinite(float(number[0])):
             return match.start(), f"{shown(token)} is not a finite number; write one, or null"
-    return start, f"nested deeper than the limit of {limits.MAX_DEPTH} levels; flatten it"
+    return start, limits.TOO_DEEP
 
 
 def _cure(error: json.JSONDecodeError) -> str:

@@ -3,6 +3,7 @@
 MAX_BYTES = 512 * 2**20
 MAX_DEPTH = 200
 """Lists and mappings inside one another."""
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels; flatten it"
 MAX_DIGITS = 300
 """In one number. A float cannot hold many more."""
 MAX_ROWS = 2_000_000

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 
 from colosseum.errors import InputError
 from colosseum.files.cells import split_rows
 from colosseum.files.numbers import readings
-from colosseum.files.text import read_text
+from colosseum.files.text import read_text, unfenced
 from colosseum.files.wording import shown
 
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\w\n"])"?[,;\t ]*(?=\n|\Z)', re.IGNORECASE)
@@ -100,10 +99,10 @@ def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) ->
     """Read a table with a header row.
 
     `known` gives the headers that the caller can use, or a test for them. The header is the
-    early row that has most of them, or failing that the first of the widest. A header row
+    first row that has several of them, or failing that the first wide one. A header row
     further down, as in exports that were joined, applies to the rows below it.
     """
-    name, text = str(path), read_text(path)
+    name, text = str(path), unfenced(read_text(path))
     if callable(known):
         is_known = known
     else:
@@ -147,19 +146,25 @@ def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) ->
 def _find_header(
     text: str, delimiters: str, name: str, is_known: Callable[[str], bool]
 ) -> tuple[str, int]:
-    best, choice = (0, 0), (delimiters[0], 1)
+    best, choice = (0, 0, 0, 0), (delimiters[0], 1)
     for delimiter in delimiters:
+        rows: list[tuple[int, list[str]]] = []
         # A wrong delimiter can break the quoting. If the right one does, reading reports it.
         with suppress(InputError):
-            filled = (row for row in split_rows(text, delimiter, name) if any(row[1]))
-            found = 0
-            for count, (number, cells) in enumerate(islice(filled, _TITLE_ROWS)):
-                hits = sum(is_known(cell) for cell in set(cells) if 0 < len(cell) < 200)
-                width = sum(map(bool, cells))
-                # Commas inside the cells of later rows must not outvote the header's delimiter.
-                rival = choice[0] != delimiter and best[1] > 1 and number > choice[1]
-                wider = hits == best[0] and width > best[1] and not found and not (hits and count)
-                if hits > best[0] or (wider and not rival):
-                    best, choice = (hits, width), (delimiter, number)
-                found = max(found, hits)
+            for row in split_rows(text, delimiter, name):
+                rows += [row] if any(row[1]) else []
+                if len(rows) == _TITLE_ROWS:
+                    break
+        widths = [sum(map(bool, cells)) for _, cells in rows]
+        hits = [sum(is_known(c) for c in set(cells) if 0 < len(c) < 200) for _, cells in rows]
+        wide = [3 * width > 2 * max(widths) for width in widths]
+        if not rows:
+            continue
+        # A lone known word in a narrow row is a title. Joined exports start at their first header.
+        fits = [(hit > 1 and 2 * hit > max(hits), wide[i], hit > 0) for i, hit in enumerate(hits)]
+        index = fits.index(max(fits))
+        number, cells = rows[index]
+        alike = sum(len(other) == len(cells) > 1 for _, other in rows[index:])
+        if (score := (hits[index], alike, -number, widths[index])) > best or not any(best):
+            best, choice = score, (delimiter, number)
     return choice

@@ -58,6 +58,13 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))
 
 
+def unfenced(text: str) -> str:
+    """Text without the Markdown code fence that it was pasted in. Its lines keep their numbers."""
+    if (opening := re.match(r"\s*```\w* *(?=\n)", text)) and text.rstrip().endswith("\n```"):
+        return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
+    return text
+
+
 def decode(data: bytes, place: str) -> str:
     """What `read_text` gives, for bytes from elsewhere, such as a member of an archive."""
     _refuse_known_binary(data, place)

@@ -119,9 +119,7 @@ class _Builder:
 
     def _check_depth(self, more: int) -> None:
         if len(self.open) + more > limits.MAX_DEPTH:
-            raise ValueError(
-                f"nested deeper than the limit of {limits.MAX_DEPTH} levels; flatten it"
-            )
+            raise ValueError(limits.TOO_DEEP)
 
     def _alias(self, anchor: str | None) -> _Node:
         if anchor not in self.anchors:
@@ -167,11 +165,13 @@ def parse_yaml(text: str, name: str) -> Iterator[tuple[str, Any]]:
     documents: list[_Node] = []
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else line
             if (document := builder.take(event, line)) and document.value is not None:
                 documents.append(document)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else line
+        if "nesting depth" in str(error.problem):
+            raise InputError(f"{name}, line {line}: {limits.TOO_DEEP}") from None
         tabbed = re.match(r" *\t", "".join(text.split("\n", line)[line - 1 : line]))
         cure = "indent with spaces, not tabs" if tabbed else "check the indentation and quotes"
         raise InputError(f"{name}, line {line}: not valid YAML ({error.problem}); {cure}") from None

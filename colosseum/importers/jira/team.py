@@ -92,5 +92,6 @@ def _hours(table: Table, row: Row, header: str) -> float:
     )
     hours = durations.hours(table, row, header, HOURS_PER["day"] if in_days else 1)
     if hours is None:
-        raise InputError(f"{row.place}: {shown(header)} is empty; expected a number, or 0")
+        given = shown(row.value(header)) if row.value(header) else "empty"
+        raise InputError(f"{row.place}: {shown(header)} is {given}; expected a number, or 0")
     return hours

@@ -75,6 +75,9 @@ class _Reader:
     def ticket(self, row: Row) -> Ticket:
         points = (durations.amount(self.table, row, h) for h in self.headers["points"])
         hours = (durations.hours(self.table, row, h, self.unit) for h in self.headers["estimate"])
+        sizes = row.values(*self.headers["points"], *self.headers["estimate"])
+        for text in filter(durations.is_blank, sizes):
+            self.cases["Sizes that are not numbers were taken as unknown"].append(shown(text))
         kind = fold(self._cell(row, "type"))
         return Ticket(
             key=self._cell(row, "key"),

@@ -15,9 +15,9 @@ HEADERS = {
         Clave de la incidencia, Clave de actividad, Chave da item, Chave do item,
         Chave do problema, Chave da pendência, Chave do ticket, Chiave ticket, Chiave del ticket,
         Chiave segnalazione, Chiave problema, Issuesleutel, Issuecode, Klucz zgłoszenia,
-        Ключ задачи, Ключ проблемы, Ключ запроса, 課題キー, 问题关键字, 事务密钥, 事务关键字, 问题键值,
-        議題索引鍵, 議題金鑰, 이슈 키, 업무 항목 키, Key, Clé, Schlüssel, Clave, Chave, Chiave, Sleutel,
-        Klucz, Ключ, Код, キー, 关键字, 密钥, 키"""),
+        Ключ задачи, Ключ проблемы, Ключ запроса, 課題キー, 问题关键字, 事务密钥, 事务关键字,
+        问题键值, 議題索引鍵, 議題金鑰, 이슈 키, 업무 항목 키, Key, Clé, Schlüssel, Clave, Chave,
+        Chiave, Sleutel, Klucz, Ключ, Код, キー, 关键字, 密钥, 키"""),
     "summary": words("""Summary, Résumé, Zusammenfassung, Resumen, Resumo, Riepilogo, Sommario,
         Samenvatting, Podsumowanie, Тема, Резюме, Краткое описание, 要約, 概要, 摘要, 主题, 요약,
         Title"""),
@@ -37,7 +37,7 @@ HEADERS = {
         Resolutie, Rozwiązanie, Решение, Резолюция, 解決状況, 解决结果, 解决方案, 解決方式, 해결책,
         해결"""),
     "priority": words("""Priority, Priorité, Priorität, Prioridad, Prioridade, Prioriteit,
-        Priorytet, Приоритет, 優先度, 优先级, 優先順序, 우선순위, Prio"""),
+        Priorità, Priorytet, Приоритет, 優先度, 优先级, 優先順序, 우선순위, Prio"""),
     "points": words("""Story Points, Story point estimate, Story point, Points d'effort,
         Estimation des story points, Story-Punkte, Story-Point-Schätzung, Puntos de historia,
         Estimación de puntos de historia, Pontos de história, Pontos da história, Punti storia,
@@ -94,8 +94,9 @@ UNFINISHED = REOPENED | frozenset(
     In revisione, Bloccato, Te doen, Nog doen, Nieuw, Actief, Bezig, In uitvoering,
     In behandeling, Do zrobienia, Nowe, Otwarte, Otwarty, W toku, W trakcie, К выполнению,
     Сделать, Нужно сделать, Открыт, Открыта, Открыто, Новый, В работе, В процессе, На проверке,
-    Бэклог, 未着手, 作業前, オープン, 進行中, 処理中, レビュー中, バックログ, 待办, 待处理, 打开, 开放,
-    处理中, 进行中, 正在进行, 待辦事項, 해야 할 일, 할 일, 열림, 미해결, 진행 중, 검토 중, 백로그""")
+    Бэклог, 未着手, 作業前, オープン, 進行中, 処理中, レビュー中, バックログ, 待办, 待处理,
+    打开, 开放, 处理中, 进行中, 正在进行, 待辦事項, 해야 할 일, 할 일, 열림, 미해결, 진행 중,
+    검토 중, 백로그""")
 )
 UNRESOLVED = frozenset(
     words("""Unresolved, Not resolved, Open, Non résolu, Non résolue, Non résolu(e)s,
