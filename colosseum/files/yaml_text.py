@@ -174,6 +174,9 @@ def parse_yaml(text: str, name: str) -> Iterator[tuple[str, Any]]:
             raise InputError(f"{name}, line {line}: {limits.TOO_DEEP}") from None
         tabbed = re.match(r" *\t", "".join(text.split("\n", line)[line - 1 : line]))
         cure = "indent with spaces, not tabs" if tabbed else "check the indentation and quotes"
+        if hard := re.search("(?m)(:|^ *-?)\xa0", text):
+            number = text.count("\n", 0, hard.start()) + 1
+            cure += f", and replace the no-break space in line {number} with a plain one"
         raise InputError(f"{name}, line {line}: not valid YAML ({error.problem}); {cure}") from None
     except yaml.YAMLError:
         control = re.search("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)

@@ -55,6 +55,7 @@ REFUSED = [
     ("yaml", "# nothing", "empty"),
     ("yaml", "a:\n\tb: 1", "line 2.*tabs"),
     ("yaml", "a: !!python/tuple [1]", "python/tuple"),
+    ("yaml", "a:\xa01\nb: 2", "no-break space in line 1"),
     ("yaml", "&a [*a]", "anchor"),
     ("yaml", ALIASES, "aliases expand"),
     *[(suffix, "[" * n + "]" * n, "nested") for suffix in ("json", "yaml") for n in (300, 10**5)],
