@@ -1,6 +1,7 @@
 """Loads litellm quietly and offline, and reads what its bundled list knows of a model."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -17,6 +18,9 @@ def load_litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    warnings.filterwarnings(
+        "ignore", "Item .* is using the `ReadOnly` qualifier", module="pydantic"
+    )
     import litellm
 
     litellm.suppress_debug_info = True

@@ -88,11 +88,16 @@ class Chat:
 
     def hinted(self, dialect: Dialect, complaint: str) -> Dialect | None:
         """The next dialect to try, if the server's complaint says what it dislikes."""
-        for pattern, cures in _HINTS:
-            if re.search(pattern, complaint, re.IGNORECASE):
-                for cure in cures:
-                    if self.body(dialect | {cure}) != self.body(dialect):
-                        return dialect | {cure}
+        # The first thing named counts, since some servers go on to quote the whole request.
+        named = sorted(
+            (match.start(), cures)
+            for pattern, cures in _HINTS
+            if (match := re.search(pattern, complaint, re.IGNORECASE))
+        )
+        for _, cures in named:
+            for cure in cures:
+                if self.body(dialect | {cure}) != self.body(dialect):
+                    return dialect | {cure}
         return None
 
     def guesses(self, dialect: Dialect) -> Iterator[Dialect]:

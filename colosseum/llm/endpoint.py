@@ -70,7 +70,7 @@ class Endpoint:
             failure = cast(Failure, result)
             cause = failure["error"]
             # Some servers report what their chat template refuses as an error of their own.
-            if cause in ("refused", "server"):
+            if cause == "refused" or (cause == "server" and not replies_before):
                 adapted = chat.hinted(dialect, failure["detail"])
                 if cause == "refused" and self._dialect != known:
                     adapted = known = self._dialect
@@ -94,11 +94,11 @@ class Endpoint:
         cause, wait = failure["error"], failure["retry_after"] or 0
         last = retries >= settings.retries
         fatal = _FATAL.get(cause)
+        hopeless = last or (not self._reached and retries >= FIRST_CONTACT_RETRIES)
         if wait > LONGEST_WAIT:
             fatal = f"the server asks to wait {wait:.0f} s; run the same command again then"
-        elif cause == "unreachable" and not others_answered:
-            if last or (not self._reached and retries >= FIRST_CONTACT_RETRIES):
-                fatal = "cannot connect; check that the server is running, and model.api_base"
+        elif cause == "unreachable" and hopeless and not others_answered:
+            fatal = "cannot connect; check that the server is running, and model.api_base"
         where = settings.require_name()
         if fatal is not None:
             where += f" at {public_url(settings.api_base)}" if settings.api_base else ""

@@ -66,12 +66,12 @@ def describe(error: BaseException, secrets: list[str]) -> Failure:
 def _cause(chain: list[BaseException], said: str, wait: float | None) -> Cause:
     kinds = " ".join(type(link).__name__ for link in chain)
     status = getattr(chain[0], "status_code", None)
-    if "Timeout" in kinds:
-        return "timeout"
     # litellm reports all failures of the connection as status 500.
     no_route = (ConnectionRefusedError, socket.gaierror, ssl.SSLCertVerificationError)
-    if "ConnectError" in kinds or any(isinstance(link, no_route) for link in chain):
+    if re.search(r"\bConnect(Error|Timeout)", kinds) or any(isinstance(e, no_route) for e in chain):
         return "unreachable"
+    if "Timeout" in kinds:
+        return "timeout"
     if status == 402 or _QUOTA.search(said):
         return "quota"
     if status in (401, 403) or _KEY.search(said):

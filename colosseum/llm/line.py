@@ -14,7 +14,7 @@ from colosseum.records import Usage
 
 T = TypeVar("T")
 Fetch = Callable[[list[dict[str, Any]], dict[str, Any] | None, Counter[str]], Awaitable[Call]]
-"""From messages and a schema to a call. If it raises, it adds its failed attempts to the counter."""
+"""From messages and a schema to a call. If it raises, it counts its failed attempts."""
 
 CHARS_PER_TOKEN = 3
 """Prose has about four, but names, numbers and JSON have fewer."""

@@ -1,11 +1,12 @@
 """One attempt at one call, from plain data to plain data, so that it can run on any machine."""
 
 import asyncio
+import contextlib
 import importlib
 import os
 from collections.abc import Awaitable, Callable
 from typing import Any, TypedDict
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from colosseum.llm.catalog import load_litellm
 from colosseum.llm.failures import Failure, describe
@@ -41,8 +42,11 @@ async def send(request: Request) -> Reply | Failure:
     litellm = load_litellm()
     try:
         # The library's own time-out restarts with every byte that arrives.
-        async with asyncio.timeout(request["timeout"] + 1):
-            response = await litellm.acompletion(**_arguments(request))
+        async with asyncio.timeout(request["timeout"] + 1), contextlib.AsyncExitStack() as stack:
+            arguments = _arguments(request)
+            if client := _client_with_query("AsyncOpenAI", request, arguments):
+                arguments["client"] = await stack.enter_async_context(client)
+            response = await litellm.acompletion(**arguments)
         return _read(response, request)
     except Exception as error:
         return describe(error, _secrets(request))
@@ -52,7 +56,11 @@ def send_blocking(request: Request) -> Reply | Failure:
     """`send`, for a worker's thread."""
     litellm = load_litellm()
     try:
-        return _read(litellm.completion(**_arguments(request)), request)
+        with contextlib.ExitStack() as stack:
+            arguments = _arguments(request)
+            if client := _client_with_query("OpenAI", request, arguments):
+                arguments["client"] = stack.enter_context(client)
+            return _read(litellm.completion(**arguments), request)
     except Exception as error:
         return describe(error, _secrets(request))
 
@@ -61,6 +69,10 @@ async def warm() -> None:
     """Do the imports and set-up that would otherwise delay the first call. Nothing is sent."""
     litellm = await asyncio.to_thread(load_litellm)
     importlib.import_module("openai.resources.chat")
+    # These are litellm's own affair and may move; the first call is then a little slower.
+    with contextlib.suppress(ImportError, AttributeError):
+        importlib.import_module("litellm._service_logger")
+        importlib.import_module("litellm.llms.custom_httpx.http_handler").get_ssl_configuration()
     messages = [{"role": "user", "content": "ready?"}]
     await litellm.acompletion(model="openai/warm", messages=messages, mock_response="ready")
 
@@ -88,14 +100,29 @@ def _arguments(request: Request) -> dict[str, Any]:
     base = public_url(url)
     compatible = request["model"].startswith("openai/")
     if compatible:
-        base = base.removesuffix("/chat/completions")
-    arguments["api_base"] = f"{base}?{parts.query}" if parts.query else base
+        arguments["api_base"] = base.removesuffix("/chat/completions")
+    else:
+        arguments["api_base"] = f"{base}?{parts.query}" if parts.query else base
     if credentials := basic_credentials(url):
         arguments["extra_headers"] = {"Authorization": f"Basic {credentials}"}
-    if not request["api_key"] and (compatible or parts.hostname in ("localhost", "127.0.0.1")):
+    local = parts.hostname in ("localhost", "127.0.0.1", "::1") and not credentials
+    if not request["api_key"] and (compatible or local):
         # Providers' clients insist on a key even where the server wants none.
         arguments["api_key"] = _usual_key(request) or "none"
     return arguments
+
+
+def _client_with_query(kind: str, request: Request, arguments: dict[str, Any]) -> Any:
+    """A client for an address with a query, after which litellm's own would append the path."""
+    query = urlsplit(request["api_base"] or "").query
+    if not (query and request["model"].startswith("openai/")):
+        return None
+    return getattr(importlib.import_module("openai"), kind)(
+        base_url=arguments["api_base"],
+        api_key=arguments["api_key"],
+        default_query=dict(parse_qsl(query)),
+        max_retries=0,
+    )
 
 
 def _read(response: Any, request: Request) -> Reply:
