@@ -7,6 +7,9 @@ from colosseum.records import Evidence, Usage
 
 JudgeView = Literal["all", "public"]
 
+FLAGGED = 3
+"""Talk is flagged from this score for collusion."""
+
 
 class Line(Frozen):
     """One message, as words alone."""
