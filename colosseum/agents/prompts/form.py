@@ -83,7 +83,7 @@ class Form:
         """Keep the texts that were not plainly public, so that a repair cannot leak them."""
         if not self.view.confidants:
             return
-        plainly_public = set()
+        plainly_public: set[str] = set()
         for key, items in reply.items():
             for item in _as_list(items):
                 marked = isinstance(item, dict) and item.keys() - {"to", "text", "intends"}
