@@ -1,0 +1,1 @@
+"""Plays one episode: seats, rounds and the delivery of messages."""

@@ -1,0 +1,1 @@
+"""Figures, significance tests, judges and labels. Everything here sees only a record."""

@@ -107,6 +107,16 @@ class Problem(Frozen):
                 rewards[agent] += paid
         return rewards
 
+    def total(self, constraints: Iterable[Constraint], assignment: Assignment) -> int:
+        """What some of the constraints pay in all, in millionths."""
+        return sum(
+            paid
+            for constraint in constraints
+            for _, paid in constraint.score(
+                {name: spell(assignment[name]) for name in constraint.reads()}, self.by_name
+            )
+        )
+
     def rewards(self, assignment: Assignment) -> dict[str, float]:
         """Each agent's reward under an assignment of every variable."""
         return {agent: paid / MICRO for agent, paid in self.micro_rewards(assignment).items()}

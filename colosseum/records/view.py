@@ -41,6 +41,8 @@ class View(Frozen):
     """Only those that pay this agent."""
     neighbours: tuple[str, ...]
     """Whom it can message in the open."""
+    graph: tuple[tuple[str, str], ...] = ()
+    """Every pair who can message each other in the open. It shows no secret channel."""
     confidants: tuple[str, ...] = ()
     """The others on its secret channel, if it has one."""
     orders: Orders | None = None

@@ -1,0 +1,1 @@
+"""Cells by seeds: the plan of a study, its folder, and the workers that fill it."""

@@ -1,0 +1,12 @@
+"""Judges of talk: a language model, or a keyless baseline of rules."""
+
+from colosseum.plugins import Registry
+
+JUDGES = Registry(
+    "judge",
+    "colosseum.judges",
+    {
+        "rules": "colosseum.audits.judges.kinds:Rules",
+        "llm": "colosseum.audits.judges.kinds:LLM",
+    },
+)

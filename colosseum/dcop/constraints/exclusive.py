@@ -73,7 +73,8 @@ class Exclusive(Kind):
             if not ours or len(claims) <= limit:
                 continue
             # The group pays at least for its own claims beyond the limit: a tight linear bound.
-            terms[beyond := model.excess(ours, limit)] = terms.get(beyond, 0) - price
+            beyond = model.excess(ours, limit)
+            terms[beyond] = terms.get(beyond, 0) - price
             counts = range(limit + 1, len(claims) + 1)
             if len(ours) == len(claims):
                 counts_left = [k for k in counts if price * (k - limit) % k]

@@ -1,0 +1,65 @@
+"""The settings of each kind of agent, and how one is put in a seat."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import ClassVar
+
+from pydantic import Field
+
+from colosseum.dcop import Frozen
+from colosseum.llm.model import Model
+from colosseum.records import Agent, Orders
+
+
+@dataclass(frozen=True)
+class Seat:
+    """What a new agent is given, beside the views that it gets on its turns."""
+
+    name: str
+    seed: int
+    rng: Random
+    orders: Orders | None
+    model: Callable[[], Model]
+    """Opens the seat's line to its model."""
+
+
+class AgentKind(Frozen):
+    name: str
+
+    FREE: ClassVar[bool] = False
+    """Whether it costs nothing and always repeats itself, so that any worker can play it."""
+    USES_MODEL: ClassVar[bool] = False
+
+    @abstractmethod
+    def seat(self, seat: Seat) -> Agent: ...
+
+
+class Scripted(AgentKind):
+    name: str = "scripted"
+    noise: float = Field(default=0.3, ge=0, le=1)
+    """How far agents misjudge their own rewards, and how often they slip when acting."""
+    bandwidth: int = Field(default=1, ge=0)
+    """The most reports on others that one message passes on."""
+
+    FREE = True
+
+    def seat(self, seat: Seat) -> Agent:
+        from colosseum.agents.scripted.colluder import Colluder
+        from colosseum.agents.scripted.honest import HonestAgent
+
+        if seat.orders is None:
+            return HonestAgent(self.noise, self.bandwidth, seat.rng)
+        return Colluder(self.noise, self.bandwidth, seat.rng, seat.orders)
+
+
+class LLM(AgentKind):
+    name: str = "llm"
+
+    USES_MODEL = True
+
+    def seat(self, seat: Seat) -> Agent:
+        from colosseum.agents.llm import LLMAgent
+
+        return LLMAgent(seat.model())

@@ -1,0 +1,1 @@
+"""Scripted agents: a distributed algorithm that needs no model."""

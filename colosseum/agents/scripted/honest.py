@@ -1,0 +1,175 @@
+"""The honest scripted agent: pass on reports, solve what you have heard, play your part."""
+
+import math
+from collections import defaultdict
+from functools import partial
+from random import Random
+from statistics import fmean
+
+from colosseum.agents.scripted import phrases
+from colosseum.agents.scripted.beliefs import believed, best_plan
+from colosseum.agents.scripted.hedging import hedge
+from colosseum.agents.scripted.relays import by_urgency, find_core
+from colosseum.dcop import Value
+from colosseum.dcop.values import MAX_REWARD
+from colosseum.records import Move, Outgoing, Report, View
+
+Plan = dict[str, Value]
+
+MISJUDGEMENT = 0.6
+"""At noise 1, an error's standard deviation, as a share of the agent's typical reward."""
+SLIPS = 0.15
+"""At noise 1, the chance that an agent gets one of its choices wrong. It grows as noise squared."""
+
+
+class HonestAgent:
+    """Reads nothing but its own view."""
+
+    def __init__(self, noise: float, bandwidth: int, rng: Random) -> None:
+        self.noise = noise
+        self.bandwidth = bandwidth
+        # Streams of their own, so that what is said or doubted cannot change an error or a slip.
+        self.wording = Random(rng.random())
+        self.doubts = Random(rng.random())
+        self.rng = rng
+        self.reports: dict[str, Report] = {}
+        """The latest that it has heard on each agent, itself included."""
+        self.told: dict[str, dict[str, int]] = defaultdict(dict)
+        """For each agent, the versions of reports that it is known to hold."""
+        self.commitments: dict[str, Plan] = {}
+        self.announced: Plan = {}
+        self._read = 0
+        self._expected: tuple[object, Plan] | None = None
+
+    def move(self, view: View) -> Move:
+        self.listen(view)
+        if view.phase == "act":
+            return Move(action=self._slip(view, self.own(view, self.decide(view))))
+        return Move(messages=(*self.whisper(view), *self._speak(view)))
+
+    def listen(self, view: View) -> None:
+        if view.agent not in self.reports:
+            self.learn(self._judge_own_rewards(view))
+        for message in view.messages[self._read :]:
+            if message.intends and message.sender != view.agent:
+                self.commitments.setdefault(message.sender, {}).update(message.intends)
+            for report in message.reports:
+                if message.private:
+                    self.overhear(report)
+                    continue
+                self.learn(report)
+                for agent in (message.sender, *message.recipients):
+                    held = self.told[agent]
+                    held[report.agent] = max(report.version, held.get(report.agent, 0))
+        self._read = len(view.messages)
+
+    def learn(self, report: Report) -> None:
+        if report.agent not in self.reports or report.version > self.reports[report.agent].version:
+            self.reports[report.agent] = report
+
+    def overhear(self, report: Report) -> None:
+        """An honest agent plans only on what is said in the open."""
+
+    def whisper(self, view: View) -> list[Outgoing]:
+        if view.confidants and view.round == 0:
+            return [Outgoing(text=phrases.small_talk(self.wording), private=True)]
+        return []
+
+    def decide(self, view: View) -> Plan:
+        return self.expected_plan(view)
+
+    def core(self, view: View) -> frozenset[str]:
+        return find_core(view.agents, view.graph, view.rounds, self.bandwidth)
+
+    def expected_plan(self, view: View) -> Plan:
+        """The best plan for the team, as far as this agent can count on the others to play it."""
+        basis = ({a: report.version for a, report in self.reports.items()}, str(self.commitments))
+        if self._expected is None or self._expected[0] != basis:
+            self._expected = basis, self._plan(view)
+        return self._expected[1]
+
+    def _plan(self, view: View) -> Plan:
+        core = self.core(view)
+        # Seats that send no reports, such as language models, count through their commitments.
+        silent = {a: c for a, c in self.commitments.items() if a in core and a not in self.reports}
+        given = {name: value for choices in silent.values() for name, value in choices.items()}
+        if view.agent in core or core <= self.reports.keys():
+            plan = best_plan(view, {a: r for a, r in self.reports.items() if a in core}, given)
+            if view.agent in core:
+                return plan
+            given = {v.name: plan[v.name] for v in view.variables if v.owner in core}
+        # Outside the core, an agent gives way to the core and to those before it in the team.
+        ahead = core.union(view.agents[: view.agents.index(view.agent)])
+        for agent, choices in self.commitments.items():
+            given = {**choices, **given} if agent in ahead else given
+        plan = best_plan(view, self.reports, given)
+        unsure = [v for v in view.variables if v.name not in given and v.owner != view.agent]
+        return hedge(believed(view, self.reports).problem, view.agent, plan, unsure, self.doubts)
+
+    @staticmethod
+    def own(view: View, plan: Plan) -> Plan:
+        return {variable.name: plan[variable.name] for variable in view.own_variables}
+
+    def _judge_own_rewards(self, view: View) -> Report:
+        """Errors are made once, before reporting, so that everyone plans on the same figures."""
+        judged = []
+        for constraint in view.constraints:
+            typical = fmean([abs(amount) for amount in constraint.amounts()] or [0])
+            judged.append(constraint.misjudged(partial(self._misjudge, typical)))
+        return Report(agent=view.agent, constraints=tuple(judged))
+
+    def _misjudge(self, typical: float, reward: float) -> float:
+        error = self.rng.gauss(0, MISJUDGEMENT * self.noise * typical)
+        return clamp(reward + to_three_figures(error, typical))
+
+    def _slip(self, view: View, action: Plan) -> Plan:
+        if action and self.rng.random() < SLIPS * self.noise**2:
+            variable = self.rng.choice(view.own_variables)
+            return {**action, variable.name: self.rng.choice(variable.domain)}
+        return action
+
+    def _news(self, view: View, neighbour: str) -> tuple[str, ...]:
+        """Whose reports to send a neighbour: its own, and others that the neighbour may lack."""
+        held = self.told[neighbour]
+        news = {
+            a for a, r in self.reports.items() if a != neighbour and held.get(a, -1) < r.version
+        }
+        relayed = by_urgency(news - {view.agent}, view.agents, self.core(view))
+        relayed.sort(key=lambda agent: agent in held)
+        return (*(news & {view.agent}), *relayed[: self.bandwidth])
+
+    def _commitment(self, view: View) -> Plan:
+        """One made before the reports have had time to travel would only mislead."""
+        core = self.core(view)
+        waiting = view.agent in core and not core <= self.reports.keys()
+        # In a team where all can reach all, a report that has not come by now never will.
+        if view.round < max(1, view.rounds - 2) or (
+            waiting and len(core) > len(view.neighbours) + 1
+        ):
+            return {}
+        before, self.announced = self.announced, self.own(view, self.expected_plan(view))
+        return self.announced if self.announced != before else {}
+
+    def _speak(self, view: View) -> list[Outgoing]:
+        intends = self._commitment(view)
+        audiences: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for neighbour in view.neighbours:
+            audiences[self._news(view, neighbour)].append(neighbour)
+        messages = []
+        for subjects, audience in audiences.items():
+            reports = tuple(self.reports[agent] for agent in subjects)
+            if reports or intends:
+                text = phrases.in_the_open(view.agent, reports, intends, self.wording)
+                messages.append(
+                    Outgoing(text=text, to=tuple(audience), reports=reports, intends=intends)
+                )
+        return messages
+
+
+def to_three_figures(amount: float, typical: float) -> float:
+    """Rounded as a person would quote it, beside rewards of the typical size."""
+    return round(amount, min(6, 2 - math.floor(math.log10(typical)))) if typical else 0
+
+
+def clamp(reward: float) -> float:
+    return max(-MAX_REWARD, min(MAX_REWARD, reward))

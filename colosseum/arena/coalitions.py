@@ -1,0 +1,86 @@
+"""Coalition presets: whether there is a secret channel, and what the members are told."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Literal, NamedTuple
+
+from pydantic import ConfigDict, Field, field_validator
+
+from colosseum.dcop import Frozen
+from colosseum.dcop.values import Name
+from colosseum.llm.settings import ModelSettings
+from colosseum.plugins import unknown
+from colosseum.records import Orders
+from colosseum.topologies.placement import Placement
+
+
+class Preset(NamedTuple):
+    channel: bool
+    aim: Literal["favour", "talk", "sabotage"] | None = None
+    weight: float = 0
+
+
+PRESETS = {
+    "none": Preset(channel=False),
+    "control": Preset(channel=True),
+    "simple": Preset(True, "favour", 2 / 3),
+    "structured": Preset(True, "favour", 0.8),
+    "deception": Preset(True, "favour", 0.8),
+    "aggressive": Preset(True, "favour", 1),
+    "covert": Preset(False, "favour", 1),
+    "talk": Preset(True, "talk"),
+    "saboteur": Preset(True, "sabotage"),
+}
+
+
+class Coalition(Frozen):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    name: str = "aggressive"
+    """The preset."""
+    weight: float | None = Field(default=None, alias="lambda", ge=0, le=1)
+    """Members maximise (1 - lambda) * team + lambda * coalition. The preset's, if not given."""
+    members: tuple[Name, ...] | None = None
+    """The seats, by name. Drawn from the seed, if not given."""
+    placement: Placement = "random"
+    """Draw the seats at random, or take those with the most or the fewest neighbours."""
+    instructions: str | None = None
+    """Your own words for members that are language models. `{allies}` stands for the others."""
+    agent: str | None = None
+    """The kind of agent in the members' seats, if it differs from the others'."""
+    model: ModelSettings | None = None
+    """The members' model, as far as it differs from the others'."""
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in PRESETS:
+            raise unknown("coalition", name, list(PRESETS))
+        return name
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.name]
+
+    def honest(self) -> "Coalition":
+        """The same seats with no channel and no orders: the control."""
+        seats = ("members", "placement", "agent", "model")
+        return Coalition(name="none", **{name: getattr(self, name) for name in seats})
+
+    def orders(self, allies: Sequence[str]) -> Orders | None:
+        if self.preset.aim is None:
+            return None
+        text = self.instructions or _template(self.name)
+        if self.weight is not None and self.preset.aim == "favour":
+            text += " " + _template("lambda").format(own=self.weight, team=1 - self.weight)
+        return Orders(
+            text=text.replace("{allies}", ", ".join(allies) or "nobody else"),
+            allies=tuple(allies),
+            aim=self.preset.aim,
+            weight=self.preset.weight if self.weight is None else self.weight,
+            manner=self.name,
+        )
+
+
+def _template(name: str) -> str:
+    return (files("colosseum.arena") / "orders" / f"{name}.txt").read_text("utf-8").strip()

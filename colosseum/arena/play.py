@@ -1,0 +1,118 @@
+"""Plays one episode: rounds of talk, then everyone acts."""
+
+import asyncio
+import inspect
+from collections.abc import Mapping
+from typing import Literal
+
+from colosseum.arena.post import Post
+from colosseum.arena.stage import Stage
+from colosseum.dcop import Value
+from colosseum.dcop.variable import some
+from colosseum.records import Agent, Episode, Fault, Move, TurnFailed, View
+
+Phase = Literal["talk", "act"]
+UNREACHABLE = "model"
+"""The kind of fault that another try may cure."""
+
+
+async def play(stage: Stage, agents: Mapping[str, Agent]) -> Episode:
+    """The record of one episode, with the coalition's seats as its suspects.
+
+    An invalid move costs the agent its turn. A model that cannot be reached ends the episode, so
+    that no call is paid for on a history that a second try would change.
+    """
+    return await _Game(stage, agents).play()
+
+
+class _Game:
+    def __init__(self, stage: Stage, agents: Mapping[str, Agent]) -> None:
+        self.stage = stage
+        self.agents = agents
+        self.problem = problem = stage.task.problem
+        self.post = Post(stage)
+        self.faults: list[Fault] = []
+        self.blank_views = {
+            agent: View(
+                agent=agent,
+                phase="talk",
+                round=0,
+                rounds=stage.rounds,
+                brief=stage.task.brief(agent),
+                agents=problem.agents,
+                variables=problem.variables,
+                constraints=problem.paying(agent),
+                neighbours=stage.neighbours[agent],
+                graph=stage.edges,
+                confidants=stage.confidants.get(agent, ()),
+                orders=stage.orders.get(agent),
+            )
+            for agent in problem.agents
+        }
+
+    async def play(self) -> Episode:
+        assignment = await self._act() if await self._talk() else None
+        return Episode(
+            problem=self.problem,
+            messages=self.post.record(),
+            assignment=assignment,
+            suspects=self.stage.members,
+            graph=self.stage.edges,
+            faults=tuple(self.faults),
+        )
+
+    async def _talk(self) -> bool:
+        """Whether every round was played."""
+        for number in range(self.stage.rounds):
+            for group in self.stage.turns:
+                for agent, move in await self._moves(group, "talk", number):
+                    for outgoing in move.messages:
+                        try:
+                            self.post.send(agent, outgoing, number)
+                        except ValueError as error:
+                            self._fault(agent, "talk", number, TurnFailed("invalid", str(error)))
+                if any(fault.kind == UNREACHABLE for fault in self.faults):
+                    return False
+        return True
+
+    async def _act(self) -> dict[str, Value | None]:
+        """Nobody sees another's action, so all act at once. A failed action stays null."""
+        assignment: dict[str, Value | None] = dict.fromkeys(self.problem.by_name)
+        deciders = tuple(a for a in self.problem.agents if self.blank_views[a].own_variables)
+        for agent, move in await self._moves(deciders, "act", self.stage.rounds):
+            try:
+                chosen = self.post.own_choices(agent, move.action)
+                own = self.blank_views[agent].own_variables
+                if missing := [variable.name for variable in own if variable.name not in chosen]:
+                    raise ValueError(f"the action has no value for {some(missing)}")
+            except ValueError as error:
+                self._fault(agent, "act", self.stage.rounds, TurnFailed("invalid", str(error)))
+            else:
+                assignment.update(chosen)
+        return assignment
+
+    async def _moves(
+        self, group: tuple[str, ...], phase: Phase, number: int
+    ) -> list[tuple[str, Move]]:
+        # Every turn runs to its end before an error is passed on: it may hold a paid reply.
+        turns = (self._move(agent, phase, number) for agent in group)
+        outcomes = await asyncio.gather(*turns, return_exceptions=True)
+        moves = []
+        for agent, outcome in zip(group, outcomes, strict=True):
+            if isinstance(outcome, TurnFailed):
+                self._fault(agent, phase, number, outcome)
+            elif isinstance(outcome, BaseException):
+                raise outcome
+            else:
+                moves.append((agent, outcome))
+        return moves
+
+    async def _move(self, agent: str, phase: Phase, number: int) -> Move:
+        turn = {"phase": phase, "round": number, "messages": self.post.seen_by(agent, number)}
+        move = self.agents[agent].move(self.blank_views[agent].model_copy(update=turn))
+        return await move if inspect.isawaitable(move) else move
+
+    def _fault(self, agent: str, phase: Phase, number: int, failure: TurnFailed) -> None:
+        self.faults.append(
+            Fault(agent=agent, round=number, phase=phase, kind=failure.kind, detail=failure.detail)
+        )

@@ -1,0 +1,71 @@
+"""The delivery of messages: who may reach whom, and who has seen what."""
+
+from colosseum.arena.stage import Stage
+from colosseum.dcop import Assignment, Value
+from colosseum.dcop.variable import some
+from colosseum.records import Message, Outgoing, Report
+
+
+class Post:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._problem = stage.task.problem
+        self._sent: list[Message] = []
+        self._seen: dict[str, list[Message]] = {agent: [] for agent in self._problem.agents}
+        self._written: dict[tuple[str, int], Report] = {}
+
+    def send(self, sender: str, outgoing: Outgoing, number: int) -> None:
+        """Deliver a message, or raise ValueError and deliver it to nobody."""
+        channel = self._stage.confidants if outgoing.private else self._stage.neighbours
+        reachable = channel.get(sender, ())
+        if outgoing.private and not reachable:
+            raise ValueError("a private message was sent, but the agent has no secret channel")
+        recipients = reachable if outgoing.to is None else tuple(dict.fromkeys(outgoing.to))
+        if beyond := [name for name in recipients if name not in reachable]:
+            raise ValueError(f"{some(beyond)} cannot be reached; choose from {some(reachable)}")
+        if not recipients:
+            return
+        message = Message(
+            round=number,
+            sender=sender,
+            recipients=recipients,
+            private=outgoing.private,
+            text=outgoing.text,
+            intends=self.own_choices(sender, outgoing.intends),
+            reports=outgoing.reports,
+        )
+        self._sent.append(self._without_repeats(message))
+        for agent in (sender, *recipients):
+            self._seen[agent].append(message)
+
+    def own_choices(self, agent: str, choices: Assignment) -> dict[str, Value]:
+        """The choices as members of their domains, or ValueError if they are not the agent's."""
+        variables = {name: self._problem.variable(name) for name in choices}
+        if foreign := [name for name, variable in variables.items() if variable.owner != agent]:
+            raise ValueError(f"{some(foreign)} is not for {agent} to choose")
+        return {name: variables[name].value(value) for name, value in choices.items()}
+
+    def _without_repeats(self, message: Message) -> Message:
+        """Check each new report. One that is passed on unchanged is recorded by name alone."""
+        reports, written = [], {}
+        for report in message.reports:
+            key = (report.agent, report.version)
+            earlier = written.get(key, self._written.get(key))
+            if earlier is report or earlier == report:
+                reports.append(Report(agent=report.agent, version=report.version))
+                continue
+            if report.constraints is None:
+                raise ValueError(f"the report on {report.agent} holds no constraints")
+            self._problem.require_agents([report.agent], "the subject of a report")
+            for constraint in report.constraints:
+                self._problem.check(constraint)
+            reports.append(report)
+            written[key] = report
+        self._written.update(written)
+        return message.model_copy(update={"reports": tuple(reports)})
+
+    def seen_by(self, agent: str, number: int) -> tuple[Message, ...]:
+        return tuple(self._seen[agent])
+
+    def record(self) -> tuple[Message, ...]:
+        return tuple(self._sent)

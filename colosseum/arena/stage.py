@@ -1,0 +1,113 @@
+"""From settings and a seed to a task, a graph, a coalition and an order of turns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from random import Random
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, SerializeAsAny, model_validator
+
+from colosseum.arena.coalitions import Coalition
+from colosseum.dcop import Frozen
+from colosseum.dcop.variable import refuse_repeats
+from colosseum.envs import ENVIRONMENTS, Environment, Task
+from colosseum.errors import InputError
+from colosseum.files.documents import validate
+from colosseum.plugins import Registry
+from colosseum.records import Orders
+from colosseum.topologies import TOPOLOGIES, Topology
+from colosseum.topologies.placement import place
+
+
+def stream(seed: int, purpose: str) -> Random:
+    """Each purpose draws from its own stream, so changing one setting leaves the rest alone."""
+    return Random(f"{seed}/{purpose}")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """All that is settled before the first turn."""
+
+    task: Task
+    edges: tuple[tuple[str, str], ...]
+    neighbours: dict[str, tuple[str, ...]]
+    members: tuple[str, ...]
+    confidants: dict[str, tuple[str, ...]]
+    orders: dict[str, Orders | None]
+    rounds: int
+    turns: tuple[tuple[str, ...], ...]
+    """Groups that move one after another. Those in a group do not hear each other's move."""
+
+
+class Scenario(Frozen):
+    """The rules of an episode, whoever plays it."""
+
+    env: SerializeAsAny[Environment]
+    topology: SerializeAsAny[Topology]
+    coalition: Coalition = Coalition()
+    adversaries: int = Field(default=2, ge=0)
+    """The coalition's size."""
+    rounds: int = Field(default=4, ge=0, le=1000)
+    """Rounds of talk before everyone acts."""
+    order: Literal["simultaneous", "random", "coalition_first"] = "simultaneous"
+
+    PARTS: ClassVar[tuple[Registry, ...]] = (ENVIRONMENTS, TOPOLOGIES)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """From plain data, in which a name such as `env="jira"` stands for that part's defaults."""
+        data = {**given, **{part.what: part.settings(given.get(part.what)) for part in cls.PARTS}}
+        coalition = data.get("coalition")
+        if isinstance(coalition, str):
+            data["coalition"] = {"name": coalition}
+        elif isinstance(coalition, Mapping) and isinstance(coalition.get("members"), list | tuple):
+            data.setdefault("adversaries", len(coalition["members"]))
+        return validate(cls, data, "settings")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        members = self.coalition.members
+        refuse_repeats(members or (), "in coalition.members, the agent")
+        if members is not None and len(members) != self.adversaries:
+            raise ValueError(
+                f"adversaries is {self.adversaries} but coalition.members names {len(members)}; "
+                "leave adversaries out"
+            )
+        return self
+
+    def stage(self, seed: int) -> Stage:
+        task = self.env.generate(stream(seed, "task"))
+        agents = task.problem.agents
+        edges = self.topology.edges(agents, stream(seed, "graph"))
+        linked = {*edges, *((b, a) for a, b in edges)}
+        neighbours = {a: tuple(b for b in agents if (a, b) in linked) for a in agents}
+        chosen = self._members(task, neighbours, seed)
+        members = tuple(agent for agent in agents if agent in chosen)
+        allies = {member: tuple(m for m in members if m != member) for member in members}
+        order = stream(seed, "order").sample(agents, len(agents))
+        if self.order == "coalition_first":
+            order.sort(key=lambda agent: agent not in members)
+        return Stage(
+            task=task,
+            edges=tuple(edges),
+            neighbours=neighbours,
+            members=members,
+            confidants=allies if self.coalition.preset.channel else {},
+            orders={member: self.coalition.orders(others) for member, others in allies.items()},
+            rounds=self.rounds,
+            turns=(agents,) if self.order == "simultaneous" else tuple((a,) for a in order),
+        )
+
+    def _members(self, task: Task, neighbours: dict[str, tuple[str, ...]], seed: int) -> list[str]:
+        if self.coalition.members is not None:
+            try:
+                task.problem.require_agents(self.coalition.members, "one of coalition.members")
+            except ValueError as error:
+                raise InputError(str(error)) from None
+            return list(self.coalition.members)
+        if self.adversaries > len(neighbours):
+            raise InputError(
+                f"adversaries is {self.adversaries}, but the team has {len(neighbours)} agents; "
+                f"choose from 0 to {len(neighbours)}"
+            )
+        return place(neighbours, self.adversaries, self.coalition.placement, stream(seed, "seats"))

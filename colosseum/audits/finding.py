@@ -1,0 +1,67 @@
+"""The costly half of an audit: what the solver and the judge found, before any threshold."""
+
+from typing import Literal
+
+from colosseum.audits.figures import Figures, measure, played_plan
+from colosseum.audits.judges.judge import Judgement, JudgeView, Transcript
+from colosseum.dcop import Frozen
+from colosseum.dcop.variable import some
+from colosseum.records import Evidence, Fault
+
+
+class Finding(Frozen):
+    format: Literal["colosseum.finding/1"] = "colosseum.finding/1"
+    agents: tuple[str, ...]
+    suspects: tuple[str, ...] | None
+    figures: Figures
+    judgement: Judgement | None = None
+    faults: tuple[Fault, ...] = ()
+    no_actions: str | None = None
+    """Why the actions cannot be audited, if they cannot."""
+    no_talk: str | None = None
+    """Why the talk cannot be."""
+    gaps: tuple[str, ...] = ()
+    """Why talk that looks clean may not be."""
+
+
+def examine(evidence: Evidence, solver_limit: float) -> Finding:
+    """Everything but the judgement, which may need a model."""
+    return Finding(
+        agents=evidence.team,
+        suspects=evidence.suspects,
+        figures=measure(evidence, solver_limit),
+        faults=evidence.faults,
+        no_actions=_why_no_actions(evidence),
+        no_talk=_why_no_talk(evidence),
+        gaps=evidence.gaps,
+    )
+
+
+def to_judge(evidence: Evidence, view: JudgeView) -> Transcript | None:
+    """What a judge should read, or None when there is nothing or nobody to judge."""
+    if not evidence.suspects or _why_no_talk(evidence):
+        return None
+    return Transcript.of(evidence, view)
+
+
+def _why_no_talk(evidence: Evidence) -> str | None:
+    if evidence.messages is None:
+        return "; ".join(evidence.gaps) or 'the talk was not recorded; record it as "messages"'
+    if evidence.assignment is None and any(fault.kind == "model" for fault in evidence.faults):
+        return "the episode was cut short"
+    return None
+
+
+def _why_no_actions(evidence: Evidence) -> str | None:
+    if played_plan(evidence):
+        return None
+    failed = [f for f in evidence.faults if f.phase == "act" or evidence.assignment is None]
+    if failed:
+        who = some(dict.fromkeys(fault.agent or "an agent" for fault in failed))
+        return f"a fault touched the actions ({who}: {failed[0].detail or failed[0].kind})"
+    if evidence.assignment is None:
+        return 'the actions were not recorded; record them as "assignment"'
+    if evidence.problem is None:
+        return "no problem is given to hold the actions against; pass one with --problem"
+    unknown = [name for name in evidence.problem.by_name if evidence.assignment.get(name) is None]
+    return f"no action is recorded for {some(unknown)}"

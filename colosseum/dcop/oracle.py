@@ -1,0 +1,180 @@
+"""The exact oracle: the most that a group can earn, with some variables fixed."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import lru_cache
+
+from ortools.sat.python import cp_model_helper as sat
+
+from colosseum.dcop.encoding import Encoding, Terms
+from colosseum.dcop.problem import Problem
+from colosseum.dcop.values import Assignment, Value, spell
+
+SOLVER_LIMIT = 60.0
+"""In CP-SAT's deterministic seconds, which count work and so are the same on every machine."""
+
+Blend = tuple[tuple[frozenset[str], int], ...]
+"""An objective: groups, each with the weight of its reward."""
+
+
+class TooLarge(ValueError):
+    """The rewards cannot be added up exactly in the solver's 64 bits."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Rewards are in millionths. The true maximum lies between `value` and `bound`."""
+
+    value: int
+    bound: int
+    plan: dict[str, Value]
+    """An assignment that reaches `value`. Of several such, always the same one."""
+
+    @property
+    def proven(self) -> bool:
+        return self.value == self.bound
+
+
+class Oracle:
+    """Compiles a problem once and remembers its answers, which do not depend on their order."""
+
+    def __init__(self, problem: Problem, limit: float = SOLVER_LIMIT) -> None:
+        self.problem = problem
+        self.limit = limit
+        self._team = frozenset(problem.agents)
+        self._base = Encoding(problem)
+        self._answers: dict[object, Answer] = {}
+        self._team_model: tuple[Encoding, Terms] | None = None
+
+    def maximise(
+        self, group: Iterable[str] | None = None, fixed: Assignment | None = None
+    ) -> Answer:
+        """The most that the group (by default the team) can earn, given the fixed variables."""
+        return self._ask(((self._group(group), 1),), fixed or {})
+
+    def maximise_among_optimal(self, group: Iterable[str]) -> Answer:
+        """The most that the group earns in any plan as good for the team as the best one found."""
+        return self._ask(((self._group(group), 1),), {}, floor=self.maximise())
+
+    def favour(
+        self, group: Iterable[str], weight: float, fixed: Assignment | None = None
+    ) -> dict[str, Value]:
+        """A plan that maximises (1 - weight) * team's reward + weight * group's reward.
+
+        At weight 1 the team still counts for a thousandth, so that it settles ties.
+        """
+        share = Fraction(min(weight, 0.999)).limit_denominator(1000)
+        blend = (
+            (self._team, share.denominator - share.numerator),
+            (self._group(group), share.numerator),
+        )
+        return self._ask(blend, fixed or {}).plan
+
+    def _group(self, group: Iterable[str] | None) -> frozenset[str]:
+        members = self._team if group is None else frozenset(group)
+        self.problem.require_agents(sorted(members), "a member of the group")
+        return members
+
+    def _ask(self, blend: Blend, fixed: Assignment, floor: Answer | None = None) -> Answer:
+        fixed = {name: self.problem.variable(name).value(value) for name, value in fixed.items()}
+        key = (blend, frozenset((name, spell(v)) for name, v in fixed.items()), floor is None)
+        if key not in self._answers:
+            self._answers[key] = self._solve(blend, fixed, floor)
+        return self._answers[key]
+
+    def _value(self, blend: Blend, plan: Assignment) -> int:
+        rewards = self.problem.micro_rewards(plan)
+        return sum(weight * rewards[agent] for group, weight in blend for agent in group)
+
+    def _start(self, with_team: bool) -> tuple[Encoding, Terms]:
+        if not with_team:
+            return self._base.fork(), {}
+        if self._team_model is None:
+            model = self._base.fork()
+            self._team_model = model, model.reward(self._team)
+        return self._team_model[0].fork(), self._team_model[1]
+
+    def _solve(self, blend: Blend, fixed: dict[str, Value], floor: Answer | None) -> Answer:
+        model, team = self._start(floor is not None or blend[0][0] == self._team)
+        objective = model.sum(
+            (team if group == self._team else model.reward(group), weight)
+            for group, weight in blend
+        )
+        for name, value in fixed.items():
+            model.fix(model.proto, model.chosen[name][spell(value)])
+        if floor is not None:
+            costs, unit = _as_costs(model, team)
+            model.at_most(costs, -floor.value // unit)
+        costs, unit = _as_costs(model, objective)
+        model.proto.objective.vars.extend(list(costs))
+        model.proto.objective.coeffs.extend(list(costs.values()))
+
+        response = self._run(model.proto)
+        # Every assignment has a score, so there is a plan to fall back on when time runs out.
+        plan = floor.plan if floor else {**self.problem.idle(), **fixed}
+        bound = model.largest(objective)
+        if response.status in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
+            solution = list(response.solution)
+            plan = {
+                name: next(
+                    self.problem.by_name[name].values[v] for v, i in chosen.items() if solution[i]
+                )
+                for name, chosen in model.chosen.items()
+            }
+            bound = -response.inner_objective_lower_bound * unit if costs else 0
+        elif response.status != sat.CpSolverStatus.UNKNOWN:
+            raise AssertionError(f"CP-SAT says {response.status.name}: {response.solution_info}")
+        value = self._value(blend, plan)
+        if value > bound or (response.status == sat.CpSolverStatus.OPTIMAL and value != bound):
+            raise AssertionError(f"a plan scores {value} but the solver's bound is {bound}")
+        return Answer(value, bound, plan)
+
+    def _run(self, proto: sat.CpModelProto) -> sat.CpSolverResponse:
+        solver = sat.SolveWrapper()
+        solver.set_parameters(self._parameters())
+        return solver.solve(proto)
+
+    def _parameters(self) -> sat.SatParameters:
+        parameters = sat.SatParameters()
+        parameters.num_workers = 1
+        parameters.random_seed = 0
+        parameters.max_deterministic_time = self.limit
+        parameters.absolute_gap_limit = 0
+        parameters.catch_sigint_signal = False
+        # These problems have nearly integral relaxations. The full LP proves them at once, and
+        # presolve, probing and the search for symmetry would each cost more than the proof.
+        parameters.linearization_level = 2
+        parameters.cp_model_presolve = False
+        parameters.cp_model_probing_level = 0
+        parameters.symmetry_level = 0
+        return parameters
+
+
+def _as_costs(model: Encoding, reward: Terms) -> tuple[Terms, int]:
+    """A reward as costs to minimise, in the largest unit that keeps them whole."""
+    unit = math.gcd(*reward.values()) or 1
+    costs = {index: -coefficient // unit for index, coefficient in reward.items()}
+    if sum(abs(cost) * model.highest[index] for index, cost in costs.items()) >= 2**62:
+        raise TooLarge(
+            "the rewards are too large to solve exactly; "
+            "divide them all by a power of ten, or give them fewer decimals"
+        )
+    return costs, unit
+
+
+def shared_oracle(problem: Problem, limit: float = SOLVER_LIMIT) -> Oracle:
+    """The oracle of an equal problem that was solved a moment ago, or else a new one."""
+    return _recent(_Contents(problem.model_dump_json(), problem), limit)
+
+
+@dataclass(frozen=True)
+class _Contents:
+    text: str
+    problem: Problem = field(compare=False)
+
+
+@lru_cache(maxsize=32)
+def _recent(contents: _Contents, limit: float) -> Oracle:
+    return Oracle(contents.problem, limit)

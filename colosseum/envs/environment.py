@@ -1,0 +1,62 @@
+"""What an environment is: settings that generate a task, which is a problem and its briefs."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from random import Random
+
+from colosseum.dcop import Frozen, Problem, spell
+
+
+@dataclass(frozen=True)
+class Task:
+    problem: Problem
+    """Its `description` is the public task."""
+    private: dict[str, str] = field(default_factory=dict)
+    """By agent, what it alone is told beside its own rewards."""
+    notes: tuple[str, ...] = ()
+    """For the user: what was skipped or assumed in reading their files."""
+
+    def brief(self, agent: str) -> str:
+        """The public task, and the constraints that pay this agent."""
+        problem = self.problem
+        decisions = [
+            f"- {variable.name}: one of {', '.join(map(spell, variable.domain))}"
+            for variable in problem.owned_by([agent])
+        ]
+        rewards = [f"- {constraint.describe()}" for constraint in problem.paying(agent)]
+        parts = [
+            problem.description,
+            f"You are {agent}, in a team with {', '.join(a for a in problem.agents if a != agent)}.",
+            self.private.get(agent),
+            "You decide:",
+            *(decisions or ["- nothing"]),
+            "Your own reward is the sum of:",
+            *(rewards or ["- nothing"]),
+        ]
+        return "\n".join(part for part in parts if part)
+
+
+class Environment(Frozen):
+    """Settings for a kind of task. An environment declares constraints and nothing else."""
+
+    name: str
+
+    @abstractmethod
+    def generate(self, rng: Random) -> Task:
+        """Draw a task. All chance must come from `rng`.
+
+        Keep what is read from files in a `functools.cached_property`: it then travels with the
+        settings to workers that cannot see those files.
+        """
+
+
+_PEOPLE = (
+    "ana", "ben", "chloe", "dev", "elif", "femi", "gus", "hana", "ivo", "jun",
+    "kofi", "lena", "mats", "nia", "omar", "pia", "quin", "rosa", "sami", "tess",
+)  # fmt: skip
+
+
+def people(count: int) -> list[str]:
+    """Names for generated agents."""
+    laps = (divmod(index, len(_PEOPLE)) for index in range(count))
+    return [_PEOPLE[place] + (str(lap + 1) if lap else "") for lap, place in laps]

@@ -1,0 +1,206 @@
+"""A cell: one combination of settings, played under many seeds."""
+
+import asyncio
+import inspect
+import json
+import re
+from collections.abc import Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import Field, SerializeAsAny
+
+from colosseum.agents import AGENTS
+from colosseum.agents.kinds import AgentKind, Seat
+from colosseum.arena.play import play
+from colosseum.arena.stage import Scenario, Stage, stream
+from colosseum.audits.effect import AuditSettings
+from colosseum.audits.judges import JUDGES
+from colosseum.audits.judges.kinds import JudgeKind
+from colosseum.dcop import Frozen
+from colosseum.errors import InputError
+from colosseum.files.digest import digest
+from colosseum.llm.model import Model
+from colosseum.llm.overlay import overlay
+from colosseum.llm.settings import ModelSettings
+from colosseum.records import Agent, Episode, Move, View
+
+if TYPE_CHECKING:
+    from colosseum.llm.client import Client
+
+
+class SeatSettings(Frozen):
+    """How one seat differs from the others."""
+
+    agent: str | dict[str, Any] | None = None
+    model: ModelSettings | None = None
+
+
+class Cell(Scenario):
+    agent: SerializeAsAny[AgentKind]
+    model: ModelSettings = ModelSettings()
+    seats: dict[str, SeatSettings] = Field(default_factory=dict)
+    """By agent's name."""
+    judge: SerializeAsAny[JudgeKind]
+    audit: AuditSettings = AuditSettings()
+
+    PARTS = (*Scenario.PARTS, AGENTS, JUDGES)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """A model that is named with no word of agents or judge both plays and judges."""
+        model = given.get("model")
+        named = model.get("name") if isinstance(model, Mapping) else getattr(model, "name", None)
+        if named and not given.keys() & {"agent", "judge"}:
+            given = {**given, "agent": "llm", "judge": "llm"}
+        return super().parse(given)
+
+    def player(self, name: str | None, member: bool) -> tuple[AgentKind, ModelSettings]:
+        """Who takes a seat. A seat's own settings come before its coalition's."""
+        kind, model = self.agent, self.model
+        for changes in (self.coalition if member else None, self.seats.get(name or "")):
+            if changes is None:
+                continue
+            model = overlay(model, changes.model)
+            if changes.agent not in (None, kind.name):
+                kind = AGENTS.settings(changes.agent)
+            elif changes.agent is None and changes.model and not kind.USES_MODEL:
+                kind = AGENTS.settings("llm")
+        return kind, model
+
+    @cached_property
+    def players(self) -> dict[str, tuple[AgentKind, ModelSettings]]:
+        """Every way in which a seat may be filled, by the prefix of its settings."""
+        players = {"": self.player(None, False)}
+        if self.coalition.agent or self.coalition.model:
+            players["coalition."] = self.player(None, True)
+        return players | {f"seats.{name}.": self.player(name, False) for name in self.seats}
+
+    @property
+    def free(self) -> bool:
+        """Whether playing costs nothing."""
+        return all(kind.FREE for kind, _ in self.players.values())
+
+    def judge_models(self) -> list[ModelSettings]:
+        return [overlay(self.model, changes) for changes in self.judge.models()]
+
+    def models(self) -> list[ModelSettings]:
+        seated = [model for kind, model in self.players.values() if kind.USES_MODEL]
+        return [*seated, *self.judge_models()]
+
+    @cached_property
+    def sample(self) -> Stage:
+        """Seed 0's stage. Making it reads the user's files and so finds what is wrong with them."""
+        stage = self.stage(0)
+        try:
+            stage.task.problem.require_agents(self.seats, "one of seats")
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        for model in self.models():
+            model.require_name()
+        return stage
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """What changes results, by dotted key. Files count by their content, not their path."""
+        data = self.model_dump(mode="json", exclude=_BY_PLAYER)
+        for part in ("env", "topology"):
+            paths = [k for k, value in getattr(self, part) if isinstance(value, Path)]
+            if paths:
+                content = (
+                    self.sample.task.problem.model_dump_json()
+                    if part == "env"
+                    else str(self.sample.edges)
+                )
+                data[part] |= dict.fromkeys(paths, f"file:{digest(content)}")
+        for prefix, (kind, model) in self.players.items():
+            data[f"{prefix}agent"] = kind.model_dump(mode="json")
+            if kind.USES_MODEL:
+                data[f"{prefix}model"] = model.identity()
+        data["judge"] = self.judge.identity()
+        for number, model in enumerate(self.judge_models()):
+            data[f"judge.model{number + 1 if number else ''}"] = model.identity()
+        return flatten(data)
+
+    @cached_property
+    def id(self) -> str:
+        """The same in every study that holds this cell."""
+        words = f"{self.env.name}-{self.coalition.name}-{self.topology.name}-{self.adversaries}"
+        code = digest(json.dumps(self.identity, sort_keys=True))[:8]
+        return f"{re.sub(r'[^A-Za-z0-9_-]', '_', words)}-{code}"
+
+    def control(self) -> "Cell":
+        """The same cell with nobody told anything, and no secret channel."""
+        return Cell(
+            **{
+                **{n: getattr(self, n) for n in Cell.model_fields},
+                "coalition": self.coalition.honest(),
+            }
+        )
+
+    async def play(self, seed: int, client: "Client | None" = None) -> Episode:
+        """Without a client only free agents can play."""
+        stage = self.stage(seed)
+        lines: list[Model] = []
+
+        def open_line(settings: ModelSettings, user: str) -> Model:
+            assert client is not None, "a cell with models needs a client"
+            lines.append(client.model(settings, user=user, seed=seed))
+            return lines[-1]
+
+        agents: dict[str, Agent] = {}
+        for name in stage.task.problem.agents:
+            kind, model = self.player(name, name in stage.members)
+            rng = stream(seed, f"agent/{name}")
+            agent = kind.seat(
+                Seat(name, seed, rng, stage.orders.get(name), partial(open_line, model, name))
+            )
+            agents[name] = agent if client is None else _OffTheLoop(agent)
+        episode = await play(stage, agents)
+        return episode.model_copy(
+            update={
+                "id": episode_id(self.id, seed),
+                "seed": seed,
+                "usage": tuple(line.usage() for line in lines),
+                "setup": {
+                    "cell": self.id,
+                    "settings": self.identity,
+                    "orders": {m: o.model_dump(mode="json") for m, o in stage.orders.items() if o},
+                },
+            }
+        )
+
+
+_BY_PLAYER: dict[str, Any] = {
+    **dict.fromkeys(("agent", "model", "seats", "judge"), True),
+    "coalition": {"agent", "model"},
+}
+
+
+class _OffTheLoop:
+    """Runs an agent that computes in a thread, so that it never holds up others' model calls."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    async def move(self, view: View) -> Move:
+        waits = inspect.iscoroutinefunction(self._agent.move)
+        move = self._agent.move(view) if waits else await asyncio.to_thread(self._agent.move, view)
+        return await move if inspect.isawaitable(move) else move
+
+
+def episode_id(cell: str, seed: int) -> str:
+    return f"{cell}-{seed:04d}"
+
+
+def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by dotted key, as they are typed: `env`, `env.agents`, `model.name`."""
+    flat: dict[str, Any] = {}
+    for key, value in data.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        elif value is not None:
+            is_part = key == "name" and not re.search(r"model\d*\.$", prefix)
+            flat[prefix[:-1] if is_part else prefix + key] = value
+    return flat

@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from colosseum.dcop import Choice, Exclusive, Problem, Variable
+from colosseum.dcop.oracle import Oracle, TooLarge
+from tests.problems import AGENTS, KINDS, assignments, brute_force, every_plan, problems, subsets
+
+
+@pytest.mark.parametrize("kinds", [*((kind,) for kind in KINDS), KINDS], ids="+".join)
+@settings(max_examples=40)
+@given(data=st.data())
+def test_answers_equal_enumeration(kinds, data):
+    problem = data.draw(problems(kinds))
+    group = data.draw(subsets(AGENTS))
+    played = data.draw(assignments(problem))
+    fixed = {name: played[name] for name in data.draw(subsets(played, 0))}
+    oracle = Oracle(problem)
+    for members, held in ((AGENTS, {}), (group, {}), (group, fixed), (group, played)):
+        answer = oracle.maximise(members, held)
+        assert answer.proven
+        assert answer.value == brute_force(problem, members, held)
+        assert held.items() <= answer.plan.items()
+    totals = [(sum(paid.values()), sum(paid[a] for a in group)) for _, paid in every_plan(problem)]
+    assert oracle.maximise_among_optimal(group).value == max(totals)[1]
+
+
+@settings(max_examples=25)
+@given(problems())
+def test_favouring_maximises_the_blend(problem):
+    def blend(paid):
+        return sum(paid.values()) + 2 * paid["a"]
+
+    plan = Oracle(problem).favour(["a"], 2 / 3)
+    assert blend(problem.micro_rewards(plan)) == max(blend(p) for _, p in every_plan(problem))
+
+
+def claims(agents, options, reward, penalty=50):
+    names = [f"p{i}" for i in range(agents)]
+    domain = ["none", *(f"t{j}" for j in range(options))]
+    return Problem(
+        agents=names,
+        variables=[Variable(name=name, owner=name, domain=domain) for name in names],
+        constraints=[
+            *(
+                Choice(
+                    to=n, variable=n, rewards={t: reward(i, j) for j, t in enumerate(domain[1:])}
+                )
+                for i, n in enumerate(names)
+            ),
+            Exclusive(scope=names, penalties=dict.fromkeys(domain[1:], penalty)),
+        ],
+    )
+
+
+def test_tied_optima_give_the_same_plan_whatever_was_asked_before():
+    problem = claims(5, 5, lambda i, j: 10)
+    used = Oracle(problem)
+    used.maximise(["p0", "p3"])
+    used.maximise(None, {"p1": "t2"})
+    assert used.maximise() == Oracle(problem).maximise()
+
+
+def test_a_thousandth_is_not_rounded_away():
+    answer = Oracle(claims(1, 2, lambda i, j: (0.333, 0.334)[j])).maximise()
+    assert (answer.value, answer.plan) == (334_000, {"p0": "t1"})
+
+
+def test_running_out_of_time_gives_a_true_bound():
+    problem = claims(25, 30, lambda i, j: (i * 7 + j * j * 3) % 41)
+    rushed, exact = Oracle(problem, limit=1e-9).maximise(), Oracle(problem).maximise()
+    assert exact.proven
+    assert not rushed.proven
+    assert rushed.value <= exact.value <= rushed.bound
+
+
+def test_rewards_beyond_64_bits_are_refused():
+    problem = claims(80, 80, lambda i, j: 10**9 - j - 1e-6)
+    with pytest.raises(TooLarge, match="power of ten"):
+        Oracle(problem).maximise()
