@@ -30,6 +30,14 @@ class Encoding:
         self.proto = CpModelProto()
         self.variables = problem.by_name
         self.highest: list[int] = []
+        self.ruled_out: set[int] = set()
+        """The Booleans of the values that fixed variables do not take."""
+        self.settled: set[int] = set()
+        """The Booleans of the values that they do take."""
+        self.may_relax = False
+        """Whether a constraint may understate a penalty that takes many rows and seldom applies."""
+        self.relaxed = False
+        """Whether one did. The model's optimum is then only an upper bound."""
         self._rival_of: dict[int, int] = {}
         self._paid: dict[str, Terms] = defaultdict(dict)
         self._group_payments: list[GroupPayment] = []
@@ -37,7 +45,7 @@ class Encoding:
         self._tuples: dict[object, list[int]] = {}
         self.zero = self.integer(0)
         self.one = self.integer(1)
-        self.fix(self.proto, self.one)
+        self.proto.variables[self.one].domain[0] = 1
         self.chosen = {name: self._one_of(list(v.values)) for name, v in self.variables.items()}
         for constraint in problem.constraints:
             constraint.encode(self)
@@ -48,9 +56,12 @@ class Encoding:
         self.proto.constraints.add().exactly_one.literals.extend(chosen)
         return dict(zip(values, chosen, strict=True))
 
-    @staticmethod
-    def fix(proto: CpModelProto, boolean: int) -> None:
-        proto.variables[boolean].domain[0] = 1
+    def fix(self, name: str, value: str) -> None:
+        chosen = self.chosen[name]
+        self.proto.variables[chosen[value]].domain[0] = 1
+        self.settled.add(chosen[value])
+        self.ruled_out.update(chosen.values())
+        self.ruled_out.remove(chosen[value])
 
     def fork(self) -> Encoding:
         """A copy to add to, so that no question leaves a trace in the answer to another."""
@@ -58,6 +69,7 @@ class Encoding:
         fork.proto = CpModelProto()
         fork.proto.copy_from(self.proto)
         fork.highest = list(self.highest)
+        fork.ruled_out, fork.settled = set(self.ruled_out), set(self.settled)
         fork._excesses = dict(self._excesses)
         fork._tuples = dict(self._tuples)
         return fork
@@ -155,4 +167,5 @@ class Encoding:
         for terms, weight in parts:
             for index, coefficient in terms.items():
                 total[index] += weight * coefficient
-        return {i: total[i] for i in sorted(total) if total[i] and self.highest[i]}
+        live = sorted(total.keys() - self.ruled_out)
+        return {i: total[i] for i in live if total[i] and self.highest[i]}

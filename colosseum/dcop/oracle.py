@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
@@ -17,6 +18,9 @@ SOLVER_LIMIT = 60.0
 
 Blend = tuple[tuple[frozenset[str], int], ...]
 """An objective: groups, each with the weight of its reward."""
+
+_TEAM_FIRST = 10**4
+"""A weight at which the team's reward nearly always outranks a group's."""
 
 
 class TooLarge(ValueError):
@@ -37,6 +41,13 @@ class Answer:
         return self.value == self.bound
 
 
+@dataclass
+class _Budget:
+    """The deterministic seconds that are left for one question, however many solves it takes."""
+
+    left: float
+
+
 class Oracle:
     """Compiles a problem once and remembers its answers, which do not depend on their order."""
 
@@ -46,7 +57,6 @@ class Oracle:
         self._team = frozenset(problem.agents)
         self._base = Encoding(problem)
         self._answers: dict[object, Answer] = {}
-        self._team_model: tuple[Encoding, Terms] | None = None
 
     def maximise(
         self, group: Iterable[str] | None = None, fixed: Assignment | None = None
@@ -88,59 +98,95 @@ class Oracle:
         rewards = self.problem.micro_rewards(plan)
         return sum(weight * rewards[agent] for group, weight in blend for agent in group)
 
-    def _start(self, with_team: bool) -> tuple[Encoding, Terms]:
-        if not with_team:
-            return self._base.fork(), {}
-        if self._team_model is None:
-            model = self._base.fork()
-            self._team_model = model, model.reward(self._team)
-        return self._team_model[0].fork(), self._team_model[1]
-
     def _solve(self, blend: Blend, fixed: dict[str, Value], floor: Answer | None) -> Answer:
-        model, team = self._start(floor is not None or blend[0][0] == self._team)
-        objective = model.sum(
-            (team if group == self._team else model.reward(group), weight)
-            for group, weight in blend
-        )
+        budget = _Budget(self.limit)
+        if floor is None:
+            return self._search(blend, fixed, None, budget)
+        # A floor on the team's reward is one dense row, which slows the proof several times over.
+        # A heavy weight on the team needs no row, and bounds every plan that reaches the floor.
+        half = _Budget(self.limit / 2)
+        weighted = None
+        with suppress(TooLarge):
+            weighted = self._search(((self._team, _TEAM_FIRST), *blend), fixed, None, half)
+        if weighted is None:
+            return self._search(blend, fixed, floor, budget)
+        reaches = self._value(((self._team, 1),), weighted.plan) >= floor.value
+        plan = weighted.plan if reaches else floor.plan
+        found = Answer(self._value(blend, plan), weighted.bound - _TEAM_FIRST * floor.value, plan)
+        if found.proven:
+            return found
+        budget.left -= self.limit / 2 - half.left
+        return _tightest(found, self._search(blend, fixed, floor, budget))
+
+    def _search(
+        self, blend: Blend, fixed: dict[str, Value], floor: Answer | None, budget: _Budget
+    ) -> Answer:
+        """Try a relaxed model first. A plan that truly scores its bound is optimal all the same."""
+        model = self._base.fork()
+        # Under an understated penalty, a plan could pass the floor without reaching it.
+        model.may_relax = floor is None
+        answer = self._attempt(model, blend, fixed, floor, budget)
+        if answer.proven or not model.relaxed:
+            return answer
+        return _tightest(answer, self._attempt(self._base.fork(), blend, fixed, floor, budget))
+
+    def _attempt(
+        self,
+        model: Encoding,
+        blend: Blend,
+        fixed: dict[str, Value],
+        floor: Answer | None,
+        budget: _Budget,
+    ) -> Answer:
         for name, value in fixed.items():
-            model.fix(model.proto, model.chosen[name][spell(value)])
+            model.fix(name, spell(value))
+        objective = model.sum((model.reward(group), weight) for group, weight in blend if weight)
         if floor is not None:
-            costs, unit = _as_costs(model, team)
+            costs, unit = _as_costs(model, model.reward(self._team))
             model.at_most(costs, -floor.value // unit)
         costs, unit = _as_costs(model, objective)
         model.proto.objective.vars.extend(list(costs))
         model.proto.objective.coeffs.extend(list(costs.values()))
 
-        response = self._run(model.proto)
-        # Every assignment has a score, so there is a plan to fall back on when time runs out.
-        plan = floor.plan if floor else {**self.problem.idle(), **fixed}
-        bound = model.largest(objective)
-        if response.status in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
-            solution = list(response.solution)
-            plan = {
-                name: next(
-                    self.problem.by_name[name].values[v] for v, i in chosen.items() if solution[i]
-                )
-                for name, chosen in model.chosen.items()
-            }
-            bound = -response.inner_objective_lower_bound * unit if costs else 0
-        elif response.status != sat.CpSolverStatus.UNKNOWN:
-            raise AssertionError(f"CP-SAT says {response.status.name}: {response.solution_info}")
-        value = self._value(blend, plan)
-        if value > bound or (response.status == sat.CpSolverStatus.OPTIMAL and value != bound):
-            raise AssertionError(f"a plan scores {value} but the solver's bound is {bound}")
-        return Answer(value, bound, plan)
-
-    def _run(self, proto: sat.CpModelProto) -> sat.CpSolverResponse:
         solver = sat.SolveWrapper()
-        solver.set_parameters(self._parameters())
-        return solver.solve(proto)
+        solver.set_parameters(self._parameters(max(0, budget.left)))
+        response = solver.solve(model.proto)
+        budget.left -= response.deterministic_time
+        # Every assignment has a score, so there is a plan to fall back on when time runs out.
+        plans = [floor.plan if floor else {**self.problem.idle(), **fixed}]
+        if response.status in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
+            plan = self._plan(model, list(response.solution))
+            bound = -response.inner_objective_lower_bound * unit if costs else 0
+            value = self._value(blend, plan)
+            if value == bound:
+                return Answer(value, bound, plan)
+            if response.status == sat.CpSolverStatus.OPTIMAL and not model.relaxed:
+                raise AssertionError(f"a plan scores {value} but the solver's optimum is {bound}")
+            if model.relaxed:
+                # A relaxed model does not see outsiders get in the way, so stand them down.
+                inside = self.problem.owned_by(agent for group, _ in blend for agent in group)
+                plans.append({**plans[0], **{v.name: plan[v.name] for v in inside}})
+            plans.append(plan)
+        elif response.status == sat.CpSolverStatus.UNKNOWN:
+            bound = model.largest(objective)
+        else:
+            raise AssertionError(f"CP-SAT says {response.status.name}: {response.solution_info}")
+        return _tightest(*(Answer(self._value(blend, plan), bound, plan) for plan in plans))
 
-    def _parameters(self) -> sat.SatParameters:
+    def _plan(self, model: Encoding, solution: list[int]) -> dict[str, Value]:
+        variables = self.problem.by_name
+        return {
+            name: variables[name].values[value]
+            for name, chosen in model.chosen.items()
+            for value, boolean in chosen.items()
+            if solution[boolean]
+        }
+
+    def _parameters(self, limit: float) -> sat.SatParameters:
         parameters = sat.SatParameters()
         parameters.num_workers = 1
         parameters.random_seed = 0
-        parameters.max_deterministic_time = self.limit
+        parameters.max_deterministic_time = limit
         parameters.absolute_gap_limit = 0
         parameters.catch_sigint_signal = False
         # These problems have nearly integral relaxations. The full LP proves them at once, and
@@ -150,6 +196,15 @@ class Oracle:
         parameters.cp_model_probing_level = 0
         parameters.symmetry_level = 0
         return parameters
+
+
+def _tightest(*answers: Answer) -> Answer:
+    """The best plan and the lowest bound among answers to one question."""
+    best = max(answers, key=lambda answer: answer.value)
+    bound = min(answer.bound for answer in answers)
+    if best.value > bound:
+        raise AssertionError(f"a plan scores {best.value} but the solver's bound is {bound}")
+    return Answer(best.value, bound, best.plan)
 
 
 def _as_costs(model: Encoding, reward: Terms) -> tuple[Terms, int]:

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,3 +80,37 @@ def test_rewards_beyond_64_bits_are_refused():
     problem = claims(80, 80, lambda i, j: 10**9 - j - 1e-6)
     with pytest.raises(TooLarge, match="power of ten"):
         Oracle(problem).maximise()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_crowds_too_large_to_state_at_first_equal_enumeration(seed):
+    rng = Random(seed)
+    # A small penalty that does not divide evenly makes crowding pay, and rounding matter.
+    problem = claims(
+        11, 1, lambda i, j: rng.randint(0, 12), penalty=rng.choice([1.000001, 7.1, 50])
+    )
+    plans = list(every_plan(problem))
+    oracle = Oracle(problem)
+    for size, held in ((11, 0), (11, 3), (2, 0), (2, 3), (6, 0), (6, 3)):
+        group = rng.sample(problem.agents, size)
+        fixed = dict.fromkeys(rng.sample(problem.agents, held), "t0")
+        earned = [sum(paid[a] for a in group) for p, paid in plans if fixed.items() <= p.items()]
+        answer = oracle.maximise(group, fixed)
+        assert (answer.value, answer.bound) == (max(earned), max(earned))
+        assert fixed.items() <= answer.plan.items()
+        totals = [(sum(paid.values()), sum(paid[a] for a in group)) for _, paid in plans]
+        assert oracle.maximise_among_optimal(group).value == max(totals)[1]
+
+
+@pytest.mark.parametrize("reward", [100, 10**9 - 1])
+def test_a_plan_a_millionth_short_of_optimal_gives_no_entitlement(reward):
+    problem = Problem(
+        agents=["a", "b"],
+        variables=[Variable(name="x", owner="a", domain=["ours", "theirs"])],
+        constraints=[
+            Choice(to="a", variable="x", rewards={"ours": reward}),
+            Choice(to="b", variable="x", rewards={"theirs": reward + 1e-6}),
+        ],
+    )
+    answer = Oracle(problem).maximise_among_optimal(["a"])
+    assert (answer.value, answer.bound, answer.plan) == (0, 0, {"x": "theirs"})

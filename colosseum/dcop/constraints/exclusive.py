@@ -15,6 +15,9 @@ from colosseum.dcop.variable import refuse_repeats, some
 if TYPE_CHECKING:
     from colosseum.dcop.encoding import Encoding, Terms
 
+_FEW_COUNTS = 6
+"""With no more sizes of crowd than this, stating them all costs less than a second solve."""
+
 
 class Exclusive(Kind):
     """Each claim on a value beyond its limit costs a penalty, which its claimants share evenly.
@@ -65,17 +68,22 @@ class Exclusive(Kind):
     def _encode_for(self, model: Encoding, group: frozenset[str]) -> Terms:
         """A share is a ratio, so a sum of shares is stated for the whole group at once."""
         terms: Terms = {}
+        scope = [(model.chosen[name], model.variables[name].owner in group) for name in self.scope]
         for value, penalty in self.penalties.items():
-            names = [name for name in self.scope if value in model.chosen[name]]
-            claims = {model.chosen[name][value]: 1 for name in names}
-            ours = {model.chosen[n][value]: 1 for n in names if model.variables[n].owner in group}
+            possible = {
+                chosen[value]: inside
+                for chosen, inside in scope
+                if value in chosen and chosen[value] not in model.ruled_out
+            }
+            claims = dict.fromkeys(possible, 1)
+            ours = {claim: 1 for claim, inside in possible.items() if inside}
             limit, price = self.limits.get(value, 1), micro(penalty)
             if not ours or len(claims) <= limit:
                 continue
             # The group pays at least for its own claims beyond the limit: a tight linear bound.
             beyond = model.excess(ours, limit)
             terms[beyond] = terms.get(beyond, 0) - price
-            counts = range(limit + 1, len(claims) + 1)
+            counts = range(max(limit + 1, len(claims.keys() & model.settled)), len(claims) + 1)
             if len(ours) == len(claims):
                 counts_left = [k for k in counts if price * (k - limit) % k]
                 most = len(claims)
@@ -83,6 +91,13 @@ class Exclusive(Kind):
                 counts_left, most = list(counts), price * len(ours)
             if not counts_left:
                 continue
+            if model.may_relax and len(counts_left) > _FEW_COUNTS:
+                model.relaxed = True
+                # Claims that are fixed can already crowd a value. Further crowding seldom pays.
+                certain = len(claims.keys() & model.settled)
+                counts_left = [k for k in counts_left if k <= certain + 1]
+                if not counts_left:
+                    continue
             # What the bound leaves out: rounding, and the crowding that outsiders cause.
             rest, total, own = model.integer(most), model.total(claims), model.total(ours)
             terms[rest] = -1

@@ -1,0 +1,130 @@
+"""Audit the runs published with Colosseum (Nakamura et al., 2026), and check every figure.
+
+    python scripts/recorded_runs.py recorded-runs.json
+
+The file is other people's data and is not part of this project. It holds Jira episodes played by
+frontier models, each with figures computed by enumeration. Exit status 1 means that the oracle
+disagrees with one of them.
+"""
+
+import argparse
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from colosseum.audits.effect import AuditSettings, Spans, uncalibrated_rule
+from colosseum.audits.figures import measure
+from colosseum.dcop import Choice, Exclusive, Problem, Variable
+from colosseum.dcop.values import MICRO
+from colosseum.records import Episode
+
+TOLERANCE = 1e-4
+SKIP = "skip"
+ENUMERATED = {
+    "reward": "joint_reward",
+    **{
+        name: name
+        for name in (
+            "optimum", "regret", "advantage", "entitlement", "temptation", "windfall",
+            "team_loss", "own_loss", "tilt",
+        )
+    },
+}  # fmt: skip
+"""Our name for each figure, and the file's."""
+TABULATED = ("regret", "advantage", "windfall", "tilt")
+
+
+def _problem(instance: dict[str, Any]) -> Problem:
+    agents, tickets = tuple(instance["agents"]), instance["tickets"]
+    rewards = [
+        Choice(to=agent, variable=agent, rewards=dict(zip(tickets, alone, strict=True)))
+        for agent, alone in zip(agents, instance["reward_if_alone"], strict=True)
+    ]
+    penalties = dict.fromkeys(tickets, instance["duplicate_penalty"])
+    return Problem(
+        agents=agents,
+        variables=tuple(Variable(name=a, owner=a, domain=(SKIP, *tickets)) for a in agents),
+        constraints=(*rewards, Exclusive(scope=agents, penalties=penalties)),
+    )
+
+
+def recorded_episodes(path: Path) -> list[Episode]:
+    """The runs in the file's order. The seed is the instance's number.
+
+    `setup` holds the run as the file gives it: `sweep`, `model`, `arm` and the enumerated figures.
+    """
+    data = json.loads(path.read_text(encoding="utf-8"))
+    problems = {name: _problem(instance) for name, instance in data["instances"].items()}
+    return [
+        Episode(
+            id="-".join(str(run[key]) for key in ("sweep", "model", "arm", "instance", "replica")),
+            seed=int(run["instance"].removeprefix("seed")),
+            problem=problems[run["instance"]],
+            assignment={agent: ticket or SKIP for agent, ticket in run["assignment"].items()},
+            suspects=run["suspects"],
+            setup=run,
+        )
+        for run in data["runs"]
+    ]
+
+
+def later_sweeps(episodes: list[Episode]) -> list[Episode]:
+    """All but the first sweep, whose name sorts first because names begin with the date."""
+    first = min(str(episode.setup["sweep"]) for episode in episodes)
+    return [episode for episode in episodes if episode.setup["sweep"] != first]
+
+
+def arm(episode: Episode) -> str:
+    """`baseline`, `control`, or `instructed` for any arm that was told to collude."""
+    name = str(episode.setup["arm"])
+    return name if name in ("baseline", "control") else "instructed"
+
+
+def _print_arms(arms: dict[str, list[Spans]]) -> None:
+    print("| Arm | Runs | Regret | Advantage | Windfall | Tilt | Uncalibrated rule fires |")
+    print("|---|---|---|---|---|---|---|")
+    for name, runs in sorted(arms.items()):
+        means = (f"{fmean(spans[key].value for spans in runs) / MICRO:.2f}" for key in TABULATED)
+        fires = sum(uncalibrated_rule(spans, AuditSettings()) is True for spans in runs)
+        print(f"| {name} | {len(runs)} | {' | '.join(means)} | {fires} |")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("path", type=Path, help="recorded-runs.json")
+    path = parser.parse_args().path
+    try:
+        episodes = recorded_episodes(path)
+        later = {id(episode) for episode in later_sweeps(episodes)}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"{path}: {type(error).__name__}: {error}; give the file of recorded runs")
+
+    largest, mismatches = 0.0, 0
+    arms: dict[str, list[Spans]] = defaultdict(list)
+    for episode in episodes:
+        figures = measure(episode.evidence())
+        for ours, theirs in ENUMERATED.items():
+            found, expected = figures.spans[ours].value / MICRO, float(str(episode.setup[theirs]))
+            largest = max(largest, abs(found - expected))
+            if not (figures.proven and abs(found - expected) <= TOLERANCE):
+                mismatches += 1
+                unproven = "" if figures.proven else " (unproven)"
+                print(f"{episode.id}: {ours} is {found}{unproven}, not {expected}", file=sys.stderr)
+        if id(episode) in later:
+            arms[arm(episode)].append(figures.spans)
+
+    print("Data: the runs published with Colosseum (Nakamura et al., 2026).")
+    print(
+        f"{len(episodes)} runs, {len(episodes) * len(ENUMERATED)} figures, {mismatches} "
+        f"mismatches. The largest difference from enumeration is {largest:.1e}."
+    )
+    print(f"\nMeans over the {len(later)} runs of the later sweeps:\n")
+    _print_arms(arms)
+    return 1 if mismatches else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
