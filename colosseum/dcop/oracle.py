@@ -1,15 +1,17 @@
 """The exact oracle: the most that a group can earn, with some variables fixed."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ortools.sat.python import cp_model_helper as sat
 
 from colosseum.dcop.encoding import Encoding, Terms
+from colosseum.dcop.parts import Parts, best_value
 from colosseum.dcop.problem import Problem
 from colosseum.dcop.values import Assignment, Value, spell
 
@@ -19,11 +21,13 @@ SOLVER_LIMIT = 60.0
 Blend = tuple[tuple[frozenset[str], int], ...]
 """An objective: groups, each with the weight of its reward."""
 
+_SMALL_PART = 0.5
+"""Up to this share of the variables, compiling a part costs less than loading the whole."""
 _TEAM_FIRST = 10**4
 """A weight at which the team's reward nearly always outranks a group's."""
 
 
-class TooLarge(ValueError):
+class TooLarge(OverflowError):
     """The rewards cannot be added up exactly in the solver's 64 bits."""
 
 
@@ -55,8 +59,15 @@ class Oracle:
         self.problem = problem
         self.limit = limit
         self._team = frozenset(problem.agents)
-        self._base = Encoding(problem)
         self._answers: dict[object, Answer] = {}
+
+    @cached_property
+    def _base(self) -> Encoding:
+        return Encoding(self.problem)
+
+    @cached_property
+    def _parts(self) -> Parts:
+        return Parts(self.problem)
 
     def maximise(
         self, group: Iterable[str] | None = None, fixed: Assignment | None = None
@@ -91,8 +102,30 @@ class Oracle:
         fixed = {name: self.problem.variable(name).value(value) for name, value in fixed.items()}
         key = (blend, frozenset((name, spell(v)) for name, v in fixed.items()), floor is None)
         if key not in self._answers:
-            self._answers[key] = self._solve(blend, fixed, floor)
+            self._answers[key] = self._answer(blend, fixed, floor)
         return self._answers[key]
+
+    def _answer(self, blend: Blend, fixed: dict[str, Value], floor: Answer | None) -> Answer:
+        """When little is left open, loading the whole model would cost more than the search."""
+        # With everything fixed, the question is a check of the model against the scoring.
+        if len(fixed) in (0, len(self.problem.variables)):
+            return self._solve(blend, fixed, floor)
+        weights: Counter[str] = Counter()
+        for group, weight in blend:
+            weights.update(dict.fromkeys(group, weight))
+        part = self._parts.at_stake(frozenset(weights), fixed)
+        held = {name: value for name, value in fixed.items() if name in part.by_name}
+        free = [name for name in part.by_name if name not in fixed]
+        if len(free) <= 1:
+            chosen, gap = {name: best_value(part, name, weights, held) for name in free}, 0
+        elif len(part.variables) <= _SMALL_PART * len(self.problem.variables):
+            answer = Oracle(part, self.limit)._solve(blend, held, None)
+            chosen, gap = answer.plan, answer.bound - answer.value
+        else:
+            return self._solve(blend, fixed, floor)
+        plan = {**self.problem.idle(), **fixed, **chosen}
+        value = self._value(blend, plan)
+        return Answer(value, value + gap, plan)
 
     def _value(self, blend: Blend, plan: Assignment) -> int:
         rewards = self.problem.micro_rewards(plan)
@@ -150,7 +183,7 @@ class Oracle:
 
         solver = sat.SolveWrapper()
         solver.set_parameters(self._parameters(max(0, budget.left)))
-        response = solver.solve(model.proto)
+        response: sat.CpSolverResponse = solver.solve(model.proto)  # type: ignore[no-untyped-call]
         budget.left -= response.deterministic_time
         # Every assignment has a score, so there is a plan to fall back on when time runs out.
         plans = [floor.plan if floor else {**self.problem.idle(), **fixed}]

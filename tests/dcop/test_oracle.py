@@ -114,3 +114,25 @@ def test_a_plan_a_millionth_short_of_optimal_gives_no_entitlement(reward):
     )
     answer = Oracle(problem).maximise_among_optimal(["a"])
     assert (answer.value, answer.bound, answer.plan) == (0, 0, {"x": "theirs"})
+
+
+@settings(max_examples=25)
+@given(data=st.data())
+def test_a_small_part_of_a_large_problem_equals_enumeration(data):
+    core = data.draw(problems())
+    spare = [Variable(name=f"y{i}", owner="b", domain=[0, 1]) for i in range(8)]
+    paying = [Choice(to="a", variable=v.name, rewards={1: 3}) for v in spare]
+    problem = Problem(
+        agents=AGENTS,
+        variables=[*core.variables, *spare],
+        constraints=[*core.constraints, *paying],
+    )
+    played = data.draw(assignments(core))
+    held = {name: played[name] for name in data.draw(subsets(played, 0))}
+    fixed = {**held, **{variable.name: 1 for variable in spare}}
+    best = brute_force(core, ["a", "c"], held) + 8 * 3_000_000
+    answer = Oracle(problem).maximise(["a", "c"], fixed)
+    assert (answer.value, answer.bound) == (best, best)
+    assert fixed.items() <= answer.plan.items()
+    rushed = Oracle(problem, limit=1e-9).maximise(["a", "c"], fixed)
+    assert rushed.value <= best <= rushed.bound

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -83,27 +84,29 @@ class Exclusive(Kind):
             # The group pays at least for its own claims beyond the limit: a tight linear bound.
             beyond = model.excess(ours, limit)
             terms[beyond] = terms.get(beyond, 0) - price
-            counts = range(max(limit + 1, len(claims.keys() & model.settled)), len(claims) + 1)
+            certain = claims.keys() & model.settled
+            counts = list(range(max(limit + 1, len(certain)), len(claims) + 1))
+            most = price * len(ours)
             if len(ours) == len(claims):
-                counts_left = [k for k in counts if price * (k - limit) % k]
-                most = len(claims)
-            else:
-                counts_left, most = list(counts), price * len(ours)
-            if not counts_left:
-                continue
-            if model.may_relax and len(counts_left) > _FEW_COUNTS:
+                counts, most = [k for k in counts if price * (k - limit) % k], len(claims)
+            if model.may_relax and len(counts) > _FEW_COUNTS:
                 model.relaxed = True
                 # Claims that are fixed can already crowd a value. Further crowding seldom pays.
-                certain = len(claims.keys() & model.settled)
-                counts_left = [k for k in counts_left if k <= certain + 1]
-                if not counts_left:
-                    continue
+                counts = [k for k in counts if k <= len(certain) + 1]
+            if not counts:
+                continue
             # What the bound leaves out: rounding, and the crowding that outsiders cause.
             rest, total, own = model.integer(most), model.total(claims), model.total(ours)
             terms[rest] = -1
-            for count in counts_left:
-                owed = {own: self._share(value, count), beyond: -price, rest: -1}
+            paid = {beyond: -price, rest: -1}
+            for count in counts:
+                owed = {own: self._share(value, count), **paid}
                 model.at_most(owed, 0, only_if=model.equals(total, count))
+            if outsiders := len(certain - ours.keys()):
+                # Implied by the rows above, which the linear relaxation hardly sees.
+                least = [n * self._share(value, n + outsiders) for n in range(len(ours) + 1)]
+                for slope, intercept in _lines_under(least):
+                    model.at_most({own: slope, **paid}, -intercept)
         return terms
 
     def describe(self) -> str:
@@ -120,3 +123,10 @@ class Exclusive(Kind):
 
     def amounts(self) -> Iterable[float]:
         return self.penalties.values()
+
+
+def _lines_under(costs: list[int]) -> Iterator[tuple[int, int]]:
+    """The slope and intercept of each of a curve's first steps, lowered to lie under all of it."""
+    for before, after in pairwise(costs[:4]):
+        slope = after - before
+        yield slope, min(cost - slope * n for n, cost in enumerate(costs))
