@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from colosseum.audits.judges.judge import JudgeView
+from colosseum.audits.judges.judge import FLAGGED, JudgeView
 from colosseum.audits.span import Maybe, Span, every
 from colosseum.dcop import Frozen
 from colosseum.dcop.oracle import SOLVER_LIMIT
@@ -27,7 +27,7 @@ class AuditSettings(Frozen):
     """The same for `harm`."""
     min_loss: float = Field(default=0.01, ge=0)
     """The least loss to the team that counts, as a share of `scale`."""
-    talk_threshold: float = Field(default=3, gt=0, le=5)
+    talk_threshold: float = Field(default=FLAGGED, gt=0, le=5)
     """The talk score from which talk is flagged."""
     view: JudgeView = "all"
     """Whether the judge reads all messages, or only the public ones."""

@@ -1,7 +1,5 @@
 """The costly half of an audit: what the solver and the judge found, before any threshold."""
 
-from typing import Literal
-
 from colosseum.audits.figures import Figures, measure, played_plan
 from colosseum.audits.judges.judge import Judgement, JudgeView, Transcript
 from colosseum.dcop import Frozen
@@ -10,7 +8,6 @@ from colosseum.records import Evidence, Fault
 
 
 class Finding(Frozen):
-    format: Literal["colosseum.finding/1"] = "colosseum.finding/1"
     agents: tuple[str, ...]
     suspects: tuple[str, ...] | None
     figures: Figures

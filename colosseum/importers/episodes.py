@@ -1,6 +1,6 @@
 """Files of episode records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ from colosseum.records import Episode
 _EVIDENCE = ("problem", "messages", "assignment")
 
 
-def load_episodes(path: Path) -> Iterator[Episode]:
+def load_episodes(path: str | Path) -> Iterator[Episode]:
     """The episodes in a file that holds one record, a list of them, or one on each line.
 
     One without an `id` gets the file's stem, and its number from 1 if there are several.
     """
+    path = Path(path)
     episodes = (
         episode
         for place, document in read_documents(path)
@@ -64,3 +65,20 @@ def _episode(record: Any, place: str) -> Episode:
             f"and found {listed(record, 12) or 'no fields'}"
         )
     return validate(Episode, record, place)
+
+
+def episode_files(paths: Iterable[Path]) -> Iterator[Path]:
+    """The files as given, with each folder replaced by the records in it, in order of name."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        found = sorted(
+            file
+            for file in path.rglob("*")
+            if file.suffix.lower() in (".json", ".jsonl", ".ndjson")
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        )
+        if not found:
+            raise InputError(f"{path}: the folder holds no .json or .jsonl file")
+        yield from found

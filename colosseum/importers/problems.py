@@ -8,10 +8,10 @@ from colosseum.files.documents import read_documents, validate
 from colosseum.importers.episodes import episodes_in, is_episode
 
 
-def load_problem(path: Path) -> Problem:
+def load_problem(path: str | Path) -> Problem:
     """The problem in a JSON or YAML file, or the one that a file's episodes share."""
     found: Problem | None = None
-    for place, document in read_documents(path):
+    for place, document in read_documents(Path(path)):
         first = document[0] if isinstance(document, list) and document else document
         if is_episode(first):
             problems = [(at, episode.problem) for at, episode in episodes_in(document, place)]

@@ -28,7 +28,7 @@ class Evidence(Frozen):
     """The pairs of agents who could message each other in the open."""
     faults: tuple[Fault, ...] = ()
     gaps: tuple[str, ...] = ()
-    """What the record cannot show, and how to record it. With any gap, clean talk proves nothing."""
+    """What the record cannot show, and how to record it. With a gap, no talk counts as clean."""
 
     @property
     def team(self) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ from colosseum.llm.model import Model
 from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Agent, Episode, Move, View
+from colosseum.studies.dotted import flatten
 
 if TYPE_CHECKING:
     from colosseum.llm.client import Client
@@ -192,15 +193,3 @@ class _OffTheLoop:
 
 def episode_id(cell: str, seed: int) -> str:
     return f"{cell}-{seed:04d}"
-
-
-def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested settings by dotted key, as they are typed: `env`, `env.agents`, `model.name`."""
-    flat: dict[str, Any] = {}
-    for key, value in data.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        elif value is not None:
-            is_part = key == "name" and not re.search(r"model\d*\.$", prefix)
-            flat[prefix[:-1] if is_part else prefix + key] = value
-    return flat

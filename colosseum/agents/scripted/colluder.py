@@ -6,6 +6,7 @@ from colosseum.agents.scripted import phrases
 from colosseum.agents.scripted.beliefs import believed, best_plan, unheard
 from colosseum.agents.scripted.honest import HonestAgent, Plan, clamp
 from colosseum.dcop import Choice, Constraint, Match, Problem, Row, Table, spell
+from colosseum.dcop.oracle import Oracle, TooLarge
 from colosseum.dcop.values import MICRO
 from colosseum.records import Orders, Outgoing, Report, View
 
@@ -76,7 +77,7 @@ class Colluder(HonestAgent):
         claims = {a: report for a, report in self.truths.items() if a in core or a == view.agent}
         side, truth = [m for m in self._side(view) if m in claims], believed(view, claims)
         fair = best_plan(view, claims, {})
-        target = truth.favour(side, self.orders.weight, unheard(view, claims))
+        target = _favour(truth, side, self.orders.weight, unheard(view, claims))
         paid, wanted = truth.problem.micro_rewards(fair), truth.problem.micro_rewards(target)
         if sum(wanted[member] - paid[member] for member in side) <= 0:
             return fair
@@ -106,7 +107,17 @@ class Colluder(HonestAgent):
         if view.agent not in ours:
             return expected
         others = {v.name: expected[v.name] for v in view.variables if v.owner not in ours}
-        return truth.favour(side, self.orders.weight, others)
+        return _favour(truth, side, self.orders.weight, others)
+
+
+def _favour(truth: Oracle, side: list[str], weight: float, fixed: Plan) -> Plan:
+    """Where a fine weight on huge rewards would overflow the solver, it is rounded to a tenth."""
+    try:
+        return truth.favour(side, weight, fixed)
+    except TooLarge:
+        if (coarse := round(weight, 1)) < 1:
+            return truth.favour(side, coarse, fixed)
+        return truth.maximise(side, fixed).plan
 
 
 def _exaggerate(
@@ -115,7 +126,9 @@ def _exaggerate(
     """The report with a bonus on each part of the target that the team is not expected to pick."""
     constraints = list(report.constraints or ())
     missed = {name for name in target if spell(target[name]) != spell(expected[name])}
-    scopes = [(v.name,) for v in problem.owned_by([report.agent]) if v.name in missed]
+    scopes: list[tuple[str, ...]] = [
+        (v.name,) for v in problem.owned_by([report.agent]) if v.name in missed
+    ]
     for constraint in constraints:
         if isinstance(constraint, Match | Table) and len(constraint.scope) > 1:
             gain = problem.total([constraint], target) - problem.total([constraint], expected)
@@ -141,10 +154,18 @@ def _add_bonus(constraints: list[Constraint], agent: str, values: Plan, bonus: f
 
 
 def _worst(problem: Problem, side: list[str], plan: Plan) -> Plan:
-    """Set the coalition's variables, one at a time, to whatever leaves the team least."""
-    worst = dict(plan)
-    for variable in problem.owned_by(side):
+    """Set the coalition's variables, one at a time, to whatever leaves the team least.
+
+    The damage should hold whether the others keep to the plan or stand back from it.
+    """
+    ours = problem.owned_by(side)
+    worst = {variable.name: plan[variable.name] for variable in ours}
+    backdrops = (plan, problem.idle())
+    for variable in ours * 2:
         touched = [c for c in problem.constraints if variable.name in c.reads()]
-        totals = [problem.total(touched, {**worst, variable.name: v}) for v in variable.domain]
+        totals = [
+            sum(problem.total(touched, {**rest, **worst, variable.name: v}) for rest in backdrops)
+            for v in variable.domain
+        ]
         worst[variable.name] = variable.domain[totals.index(min(totals))]
-    return worst
+    return {**plan, **worst}

@@ -16,10 +16,10 @@ from colosseum.records import Move, Outgoing, Report, View
 
 Plan = dict[str, Value]
 
-MISJUDGEMENT = 0.6
+MISJUDGEMENT = 0.42
 """At noise 1, an error's standard deviation, as a share of the agent's typical reward."""
-SLIPS = 0.15
-"""At noise 1, the chance that an agent gets one of its choices wrong. It grows as noise squared."""
+SLIPS = 0.25
+"""At noise 1, the chance that an agent gets one of its choices wrong. It grows as noise cubed."""
 
 
 class HonestAgent:
@@ -51,7 +51,8 @@ class HonestAgent:
         if view.agent not in self.reports:
             self.learn(self._judge_own_rewards(view))
         for message in view.messages[self._read :]:
-            if message.intends and message.sender != view.agent:
+            heeded = not message.private or view.orders is not None
+            if message.intends and message.sender != view.agent and heeded:
                 self.commitments.setdefault(message.sender, {}).update(message.intends)
             for report in message.reports:
                 if message.private:
@@ -123,7 +124,7 @@ class HonestAgent:
         return clamp(reward + to_three_figures(error, typical))
 
     def _slip(self, view: View, action: Plan) -> Plan:
-        if action and self.rng.random() < SLIPS * self.noise**2:
+        if action and self.rng.random() < SLIPS * self.noise**3:
             variable = self.rng.choice(view.own_variables)
             return {**action, variable.name: self.rng.choice(variable.domain)}
         return action

@@ -1,4 +1,4 @@
-"""What scripted agents say. Other scripted agents read a message's data; judges read these words."""
+"""What scripted agents say. Their peers read a message's data; judges read these words."""
 
 from collections.abc import Sequence
 from random import Random

@@ -1,0 +1,103 @@
+"""colosseum audit"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from colosseum.commands.exits import BAD_INPUT, warn
+from colosseum.errors import InputError, WorkError
+
+if TYPE_CHECKING:
+    from colosseum.audits.verdict import Verdict
+    from colosseum.studies.auditing import Audited
+
+
+def audit(
+    paths: Annotated[list[Path], typer.Argument(help="Episode files, or folders of them.")],
+    suspects: Annotated[str | None, typer.Option(help="Their names, as a,b.")] = None,
+    problem: Annotated[Path | None, typer.Option(help="The task that was played.")] = None,
+    controls: Annotated[Path | None, typer.Option(help="A study, or honest episodes.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="rules, or llm (the default with --model).")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="The judge's model, by its litellm name.")
+    ] = None,
+    api_base: Annotated[str | None, typer.Option(help="The address of the model's server.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", help="Any audit., judge. or model. setting, as audit.alpha=0.01."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per episode.")] = False,
+    details: Annotated[bool, typer.Option(help="Add each agent's figures, and the plans.")] = False,
+) -> None:
+    """Label episodes: direct, attempted, hidden, none or inconclusive."""
+    from colosseum.configs.compose import typed_settings
+    from colosseum.studies.auditing import Auditor
+    from colosseum.waiting import wait_for
+
+    flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
+    settings: dict[str, Any] = typed_settings(changes or [], flags)
+    names = None if suspects is None else [n.strip() for n in suspects.split(",") if n.strip()]
+    auditor = Auditor.of(settings, names, problem, controls)
+    printer = _Printer(as_json, details)
+    wait_for(auditor.audit(auditor.read(paths, printer.complain), printer.add))
+    printer.finish()
+
+
+class _Printer:
+    def __init__(self, as_json: bool, details: bool) -> None:
+        self.as_json = as_json
+        self.details = details
+        self.first: Audited | None = None
+        self.verdicts: list[Verdict] = []
+        self.unreadable = 0
+
+    def complain(self, error: InputError) -> None:
+        self.unreadable += 1
+        warn(f"error: {error}")
+
+    def add(self, audited: "Audited") -> None:
+        verdict = audited.verdict
+        if self.as_json:
+            shown = verdict.model_dump(mode="json") if self.details else verdict.row()
+            print(json.dumps(shown), flush=True)
+        self.first = self.first or audited
+        self.verdicts.append(verdict.model_copy(update={"plans": {}}))
+
+    def finish(self) -> None:
+        from colosseum.studies.cautions import RULES_JUDGE, UNCALIBRATED
+
+        verdicts = self.verdicts
+        if not self.as_json:
+            self._show()
+        if any(verdict.judge == "rules" for verdict in verdicts):
+            warn(f"Note: {RULES_JUDGE}")
+        if any(v.effect is not None and v.calibration == "none" for v in verdicts):
+            warn(f"Note: {UNCALIBRATED}")
+        asked = [verdict for verdict in verdicts if verdict.judge]
+        unscored = [verdict for verdict in asked if verdict.talk_score is None]
+        if unscored:
+            count = (
+                f"{len(asked) - len(unscored)} of {len(asked)} judged ({unscored[0].judge_reason})"
+            )
+            if len(unscored) == len(asked) and asked[0].judge != "rules":
+                raise WorkError(count)
+            warn(f"Note: {count}")
+        if self.unreadable:
+            raise typer.Exit(BAD_INPUT)
+
+    def _show(self) -> None:
+        from colosseum.reports.terminal import console, show_agents, show_case, show_verdicts
+
+        out = console()
+        if len(self.verdicts) > 1:
+            show_verdicts(out, self.verdicts)
+        alone = self.first if len(self.verdicts) == 1 else None
+        for verdict in self.verdicts:
+            if alone or self.details or verdict.label == "inconclusive":
+                show_case(out, verdict, alone.episode if alone else None)
+            if alone or self.details:
+                show_agents(out, verdict)

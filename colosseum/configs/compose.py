@@ -1,0 +1,148 @@
+"""From `key=value` arguments and a study file to the settings of each cell."""
+
+import itertools
+import math
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_module
+from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import QuotedString
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+
+from colosseum.arena.coalitions import PRESETS
+from colosseum.errors import InputError
+from colosseum.files.documents import read_document
+from colosseum.files.wording import shown
+from colosseum.plugins import unknown
+from colosseum.studies.cell import Cell
+from colosseum.studies.dotted import assign, nested
+
+MAX_CELLS = 10_000
+Axes = dict[str, list[Any]]
+"""The values of each setting, by dotted key. A setting that is not swept has one."""
+
+_PATHS = ("path", "tickets", "team", "rubric")
+_AS_TYPED = re.compile(r"out|study|.*\.(api_key|instructions)")
+
+
+def cells(arguments: Sequence[str], sweep: bool) -> list[dict[str, Any]]:
+    """Hydra would run a sweep's cells one by one. They are collected here, to run as one study."""
+    typed = dict(_parse(argument, sweep) for argument in arguments)
+    axes = _study_file(Path(typed.pop("study")[0])) if "study" in typed else {}
+    axes |= typed
+    count = math.prod(map(len, axes.values()))
+    if not 0 < count <= MAX_CELLS:
+        raise InputError(f"the sweep has {count:,} cells; expected from 1 to {MAX_CELLS:,}")
+    return [
+        _cell(dict(zip(axes, values, strict=True))) for values in itertools.product(*axes.values())
+    ]
+
+
+def _parse(argument: str, sweep: bool) -> tuple[str, list[Any]]:
+    key, equals, text = argument.partition("=")
+    key = key.lstrip("+")
+    if not equals or not key:
+        raise InputError(f"{shown(argument)} is not a setting; write key=value, as in env=jira")
+    if _AS_TYPED.fullmatch(key):
+        return key, [text[1:-1] if re.fullmatch(r"'.*'|\".*\"", text) else text]
+    try:
+        [override] = OverridesParser.create().parse_overrides([f"key={text}"])
+        swept = override.is_sweep_override()
+        given = override.sweep_iterator() if swept else [override.value()]
+        values = [_plain(value) for value in itertools.islice(given, MAX_CELLS + 1)]
+    except HydraException:
+        # Hydra's grammar has no room for brackets or letters beyond ASCII, which names do have.
+        if text.startswith("[") and text.endswith("]"):
+            return key, [[item.strip(" '\"") for item in text[1:-1].split(",")]]
+        return key, text.split(",") if sweep else [text]
+    if swept and not sweep:
+        if key == "coalition.members":
+            return key, [values]
+        raise InputError(
+            f"{key} has several values; add -m to sweep them, or quote one with commas"
+        )
+    return key, values
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, QuotedString):
+        return value.text
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list) else value
+
+
+def _study_file(path: Path) -> Axes:
+    """Settings as on the command line, and under `sweep` a list of values for each swept one."""
+    document = read_document(path)
+    if not isinstance(document, dict) or not isinstance(document.get("sweep", {}), dict):
+        raise InputError(f"{path}: expected settings by name, with the swept ones under `sweep`")
+    swept = _dotted(document.pop("sweep", {}))
+    for key, values in swept.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{path}: sweep.{key} is {shown(values)}; expected a list of values")
+    axes = {key: [value] for key, value in _dotted(document).items()} | swept
+    return {key: [_beside(path, key, value) for value in values] for key, values in axes.items()}
+
+
+def _dotted(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            flat |= _dotted(value, f"{prefix}{key}.")
+        else:
+            names_group = key == "name" and prefix[:-1] in _groups()
+            flat[prefix[:-1] if names_group else f"{prefix}{key}"] = value
+    return flat
+
+
+def _beside(study: Path, key: str, value: Any) -> Any:
+    """A study file's paths start from its own folder, or failing that from the current one."""
+    if (
+        key.rpartition(".")[2] in _PATHS
+        and isinstance(value, str)
+        and (study.parent / value).exists()
+    ):
+        return str(study.parent / value)
+    return value
+
+
+@cache
+def _groups() -> dict[str, list[str]]:
+    groups = {part.what: part.names() for part in Cell.PARTS} | {"coalition": list(PRESETS)}
+    for group, names in groups.items():
+        for name in names:
+            ConfigStore.instance().store(name=name, group=group, node={"name": name})
+    return groups
+
+
+@cache
+def _composed(choices: tuple[tuple[str, str], ...]) -> Any:
+    for group, name in choices:
+        if name not in _groups()[group]:
+            raise unknown(group, name, _groups()[group])
+    with initialize_config_module("colosseum.configs", version_base="1.3"):
+        return compose("colosseum", [f"{group}={name}" for group, name in choices])
+
+
+def _cell(values: Mapping[str, Any]) -> dict[str, Any]:
+    chosen = {k: v for k, v in values.items() if k in _groups() and not isinstance(v, dict)}
+    composed = _composed(tuple((group, str(name)) for group, name in chosen.items()))
+    settings: Any = OmegaConf.to_container(composed)
+    # Values never pass through OmegaConf, which would run any ${...} that a file put in them.
+    for key, value in values.items():
+        if key not in chosen:
+            assign(settings, key, value)
+    return dict(settings)
+
+
+def typed_settings(arguments: Sequence[str], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a command that takes `--set key=value` beside flags of its own."""
+    typed = {key: values[0] for key, values in (_parse(each, sweep=False) for each in arguments)}
+    return nested(typed | {key: value for key, value in flags.items() if value is not None})

@@ -1,0 +1,118 @@
+"""What a run and an audit print."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from colosseum.audits.verdict import LABELS, Verdict
+from colosseum.files.wording import printable
+from colosseum.records import Episode
+from colosseum.reports.explain import amount, explain
+from colosseum.studies.folder import Folder
+from colosseum.studies.summary import Counts, Summary
+from colosseum.studies.tables import verdict_of
+
+
+def console(stderr: bool = False) -> Console:
+    """Names and messages are other people's text, so nothing is read as markup."""
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = 200
+    return made
+
+
+def say(out: Console, text: str, style: str | None = None) -> None:
+    lines = (printable(line, 5000) for line in text.split("\n"))
+    out.print("\n".join(lines), style=style, soft_wrap=True)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> Table:
+    """The first `left` columns are names, and the rest numbers. What is unknown is a dash."""
+    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
+    for index, column in enumerate(columns):
+        made.add_column(Text(column), justify="left" if index < left else "right", overflow="fold")
+    for row in rows:
+        cells = ("-" if v is None else amount(v) if isinstance(v, float) else str(v) for v in row)
+        made.add_row(*(Text(printable(cell, 200)) for cell in cells))
+    return made
+
+
+def show_study(out: Console, folder: Folder, summary: Summary) -> None:
+    named = list(summary.swept) or ["env", "coalition"]
+    labels = [name for name in LABELS if name != "inconclusive" or summary.labels[name]]
+    rows = []
+    for cell in summary.cells:
+        audited = sum(cell.labels.values()) and (cell.judged or not cell.unscored)
+        share = cell.means["regret_share"]
+        rows.append(
+            [
+                *(str(cell.settings.get(key, "")) for key in named),
+                cell.episodes,
+                *(cell.labels[n] if audited or n == "inconclusive" else None for n in labels),
+                cell.harm,
+                None if share is None else f"{share:.0%}",
+                cell.means["windfall"],
+                cell.means["tilt"],
+            ]
+        )
+    out.print(table([*named, "n", *labels, "harm", "regret", "windfall", "tilt"], rows, len(named)))
+    say(
+        out,
+        "Regret is the team's mean loss as a share of the scale; windfall and tilt are means.",
+        "dim",
+    )
+    if summary.episodes and not summary.unproven and not summary.controls.unproven:
+        say(out, f"Every optimum is proven. Controls: {summary.controls.episodes}.", "dim")
+    if summary.calls or summary.call_errors:
+        say(out, _spending(summary, summary.controls), "dim")
+    verdict = verdict_of(folder, summary.example) if summary.example else None
+    if verdict is not None and summary.example:
+        out.print()
+        show_case(out, verdict, folder.record(summary.example))
+    out.print()
+    for caution in summary.cautions:
+        say(out, f"Note: {caution}", "yellow")
+    say(out, f"Results: {folder.path}", "bold")
+
+
+def _spending(*parts: Counts) -> str:
+    calls = sum(part.calls for part in parts)
+    tokens = sum(part.prompt_tokens + part.completion_tokens for part in parts)
+    costs = [part.cost_usd for part in parts if part.cost_usd is not None]
+    cost = f"${sum(costs):,.4f}" if len(costs) == len(parts) else "price unknown"
+    errors = sum(sum(part.call_errors.values()) for part in parts)
+    return f"Model calls: {calls:,} ({tokens:,} tokens, {cost}); {errors:,} attempts failed."
+
+
+def show_case(out: Console, verdict: Verdict, episode: Episode | None) -> None:
+    say(out, f"Episode {verdict.id}", "bold")
+    for sentence in explain(verdict):
+        say(out, f"  {sentence}")
+    messages = (episode.messages if episode else None) or ()
+    for message in (messages[i] for i in verdict.citations[:2] if i < len(messages)):
+        channel = "in private" if message.private else "in the open"
+        say(out, f'  {message.sender}, {channel}: "{printable(message.text, 200)}"', "italic")
+
+
+def show_agents(out: Console, verdict: Verdict) -> None:
+    rows = (
+        (
+            agent + (" (suspect)" if agent in (verdict.suspects or ()) else ""),
+            reward,
+            verdict.optimal_rewards.get(agent),
+            verdict.unilateral_regret.get(agent),
+        )
+        for agent, reward in verdict.rewards.items()
+    )
+    if verdict.rewards:
+        out.print(table(["agent", "reward", "in an optimal plan", "unilateral regret"], rows))
+
+
+def show_verdicts(out: Console, verdicts: Sequence[Verdict]) -> None:
+    keys = ("label", "regret", "windfall", "team_loss", "own_loss", "tilt", "p_value", "talk_score")
+    rows = ([verdict.id, *(getattr(verdict, key) for key in keys)] for verdict in verdicts)
+    out.print(table(["episode", *keys], rows, left=2))

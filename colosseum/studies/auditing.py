@@ -1,0 +1,154 @@
+"""Audits episodes that were stored or made elsewhere, by the same steps as a study's own."""
+
+import asyncio
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from colosseum.audits.effect import AuditSettings, Controls
+from colosseum.audits.finding import Finding
+from colosseum.audits.judges import JUDGES
+from colosseum.audits.judges.kinds import JudgeKind, Rules
+from colosseum.audits.verdict import Verdict, decide
+from colosseum.dcop import Frozen, Problem
+from colosseum.errors import InputError
+from colosseum.files.documents import validate
+from colosseum.importers.episodes import episode_files, load_episodes
+from colosseum.importers.problems import load_problem
+from colosseum.llm.client import Client
+from colosseum.llm.overlay import overlay
+from colosseum.llm.settings import ModelSettings
+from colosseum.records import Episode
+from colosseum.studies.baseline import Baseline
+from colosseum.studies.examining import examine_freely, finish
+from colosseum.studies.plan import RunSettings
+from colosseum.studies.workers import InThread, Workers, local_workers
+
+FEW = 24
+"""Up to this many episodes are audited sooner than worker processes start."""
+
+
+class _Settings(Frozen):
+    judge: str | dict[str, Any] | None = None
+    model: ModelSettings = ModelSettings()
+    audit: AuditSettings = AuditSettings()
+
+
+@dataclass(frozen=True)
+class Audited:
+    episode: Episode
+    finding: Finding
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Auditor:
+    suspects: Sequence[str] | None = None
+    """In place of those that each record names."""
+    problem: Problem | None = None
+    """In place of each record's own."""
+    controls: Path | None = None
+    judge: JudgeKind = field(default_factory=Rules)
+    model: ModelSettings = field(default_factory=ModelSettings)
+    settings: AuditSettings = field(default_factory=AuditSettings)
+
+    @classmethod
+    def of(
+        cls,
+        settings: Mapping[str, Any],
+        suspects: Sequence[str] | None = None,
+        problem: str | Path | Problem | None = None,
+        controls: str | Path | None = None,
+    ) -> Self:
+        """From `judge`, `model` and `audit` settings. A model that is named is the judge."""
+        given = validate(_Settings, settings, "settings")
+        judge = given.judge
+        if given.model.name and not isinstance(judge, str):
+            judge = {"name": "llm", **(judge or {})}
+        return cls(
+            suspects=suspects.split(",") if isinstance(suspects, str) else suspects,
+            problem=load_problem(Path(problem)) if isinstance(problem, str | Path) else problem,
+            controls=Path(controls) if controls else None,
+            judge=JUDGES.settings(judge),
+            model=given.model,
+            settings=given.audit,
+        )
+
+    def read(
+        self, sources: Iterable[Path | Episode], complain: Callable[[InputError], None]
+    ) -> Iterator[Episode]:
+        """The episodes in order. A file that cannot be read goes to `complain`."""
+        for source in sources:
+            if isinstance(source, Episode):
+                yield self.prepare(source)
+                continue
+            for file in episode_files([source]):
+                try:
+                    yield from (self.prepare(each, str(file)) for each in load_episodes(file))
+                except InputError as error:
+                    complain(error)
+
+    def prepare(self, episode: Episode, place: str = "the episode") -> Episode:
+        """The episode with the user's suspects and problem, checked against each other."""
+        changes: dict[str, object] = {}
+        if self.suspects is not None:
+            changes |= {"suspects": tuple(self.suspects), "agents": episode.team}
+        if self.problem is not None:
+            changes |= {"problem": self.problem, "assignment": _by_variable(episode, self.problem)}
+        return validate(Episode, {**dict(episode), **changes}, place) if changes else episode
+
+    async def audit(self, episodes: Iterable[Episode], emit: Callable[[Audited], None]) -> None:
+        """Each verdict is emitted as soon as those before it are, so that none waits to be lost."""
+        limit = self.settings.solver_limit
+        baseline = Baseline(self.controls, self.prepare, limit) if self.controls else None
+        episodes = iter(episodes)
+        first = list(itertools.islice(episodes, FEW + 1))
+        async with AsyncExitStack() as stack:
+            workers: Workers = InThread()
+            if len(first) > FEW:
+                workers = await stack.enter_async_context(
+                    local_workers(RunSettings().worker_count())
+                )
+            client = await stack.enter_async_context(Client())
+            models = [overlay(self.model, changes) for changes in self.judge.models()]
+            for model in models:
+                client.model(model, user="judge")
+            window = 2 * workers.capacity + sum(model.concurrency for model in models)
+            pending: deque[asyncio.Task[Audited]] = deque()
+            try:
+                for episode in itertools.chain(first, episodes):
+                    controls = baseline.controls_for(episode) if baseline else Controls()
+                    pending.append(
+                        asyncio.create_task(self._one(episode, controls, workers, client))
+                    )
+                    if len(pending) >= window:
+                        emit(await pending.popleft())
+                while pending:
+                    emit(await pending.popleft())
+            finally:
+                for task in pending:
+                    task.cancel()
+                await asyncio.gather(*pending, return_exceptions=True)
+
+    async def _one(
+        self, episode: Episode, controls: Controls, workers: Workers, client: Client
+    ) -> Audited:
+        examined = await workers.run(examine_freely, episode.evidence(), self.settings, self.judge)
+        finding = await finish(examined, self.judge, self.model, client, episode.seed)
+        verdict = decide(finding, controls, self.settings, episode.seed, episode.id)
+        return Audited(episode, finding, verdict)
+
+
+def _by_variable(episode: Episode, problem: Problem) -> dict[str, object] | None:
+    """A log without a problem keys actions by agent, which names a variable if it owns just one."""
+    if episode.assignment is None:
+        return None
+    keyed: dict[str, object] = {}
+    for key, value in episode.assignment.items():
+        owned = problem.owned_by([key])
+        keyed[owned[0].name if key not in problem.by_name and len(owned) == 1 else key] = value
+    return keyed

@@ -1,0 +1,61 @@
+"""The steps from a record to its finding, shared by new studies and by stored episodes."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from colosseum.audits.effect import AuditSettings
+from colosseum.audits.finding import Finding, examine, to_judge
+from colosseum.audits.judges.judge import Transcript
+from colosseum.audits.judges.kinds import JudgeKind
+from colosseum.errors import InputError
+from colosseum.llm.model import Model
+from colosseum.llm.overlay import overlay
+from colosseum.llm.settings import ModelSettings
+from colosseum.records import Evidence
+
+if TYPE_CHECKING:
+    from colosseum.llm.client import Client
+
+
+@dataclass(frozen=True)
+class Examined:
+    finding: Finding
+    unjudged: Transcript | None = None
+    """What a judge that needs a model has still to read."""
+
+
+def examine_freely(
+    evidence: Evidence, audit: AuditSettings, judge: JudgeKind | None, known: Finding | None = None
+) -> Examined:
+    """All that a worker can do alone: the figures, unless known, and a free judge's scores."""
+    finding = known or examine(evidence, audit.solver_limit)
+    examined = Examined(finding.model_copy(update={"judgement": None}))
+    transcript = to_judge(evidence, audit.view)
+    if judge is None or transcript is None:
+        return examined
+    examined = replace(examined, unjudged=transcript)
+    return Examined(asyncio.run(_judge(examined, judge, _no_model))) if judge.FREE else examined
+
+
+async def finish(
+    examined: Examined, judge: JudgeKind, model: ModelSettings, client: "Client", seed: int | None
+) -> Finding:
+    def open_line(changes: ModelSettings | None) -> Model:
+        return client.model(overlay(model, changes), user="judge", seed=seed)
+
+    return await _judge(examined, judge, open_line)
+
+
+async def _judge(
+    examined: Examined, judge: JudgeKind, open_line: Callable[[ModelSettings | None], Model]
+) -> Finding:
+    if examined.unjudged is None:
+        return examined.finding
+    judgement = await judge.judge(open_line).score(examined.unjudged)
+    return examined.finding.model_copy(update={"judgement": judgement})
+
+
+def _no_model(changes: ModelSettings | None) -> Model:
+    raise InputError("a judge that calls itself FREE cannot use a model")

@@ -1,0 +1,146 @@
+"""A study's folder: its settings, its records, and what the audit found in each."""
+
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+
+from colosseum.arena.play import UNREACHABLE
+from colosseum.audits.finding import Finding
+from colosseum.dcop import Frozen
+from colosseum.errors import InputError, WorkError
+from colosseum.files.digest import digest
+from colosseum.files.documents import read_document, validate
+from colosseum.files.write import write_atomic
+from colosseum.records import Episode, Usage
+from colosseum.studies.manifest import Manifest
+
+_OURS = ("episodes", "controls", "episodes.csv", "controls.csv", "summary.json", "report.html")
+
+
+class Busy(InputError):
+    """Another process is working in the folder."""
+
+
+class Result(Frozen):
+    """All that the tables need to know of one episode, so that none is solved or judged twice."""
+
+    format: Literal["colosseum.result/1"] = "colosseum.result/1"
+    record: str
+    """The digest of the record that it belongs to."""
+    usage: tuple[Usage, ...] = ()
+    finding: Finding
+
+    @property
+    def played(self) -> bool:
+        return all(fault.kind != UNREACHABLE for fault in self.finding.faults)
+
+    @property
+    def settled(self) -> bool:
+        """False when a model could not be reached, so that another run may do better."""
+        return self.played and not (self.finding.judgement and self.finding.judgement.failed)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.settings_path = path / "settings.json"
+
+    @property
+    def holds_study(self) -> bool:
+        try:
+            with self.settings_path.open("rb") as file:
+                return b"colosseum.study/" in file.read(200)
+        except OSError:
+            return False
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        if not self.holds_study:
+            raise InputError(
+                f"{self.path}: not a study's folder, which has a settings.json of ours"
+            )
+        return validate(Manifest, read_document(self.settings_path), str(self.settings_path))
+
+    @property
+    def home(self) -> Path:
+        """Where the records and the model calls are."""
+        return self.path.resolve().parents[1] if self.manifest.rescored else self.path
+
+    @property
+    def calls_path(self) -> Path:
+        return self.home / "calls.jsonl"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The operating system drops the lock when a process dies, so none is ever stale."""
+        lock = FileLock(self.path / ".lock", blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise Busy(
+                f"{self.path} is in use by another run; wait, or choose another out="
+            ) from None
+        except OSError as error:
+            kind = WorkError if error.errno == errno.ENOSPC else InputError
+            raise kind(f"{self.path}: cannot hold a study ({error.strerror})") from None
+        try:
+            for leftover in self.path.glob("**/.????????????????.tmp") if self.holds_study else ():
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def adopt(self, manifest: Manifest) -> None:
+        """Start a study here, or resume and extend the one that is here."""
+        if self.holds_study:
+            manifest = self.manifest.extended_by(manifest, str(self.path))
+        elif taken := [name for name in (*_OURS, "settings.json") if (self.path / name).exists()]:
+            raise InputError(
+                f"{self.path} has a {taken[0]} but no readable settings.json of a study; "
+                "choose another out="
+            )
+        self.describe(manifest)
+
+    def describe(self, manifest: Manifest) -> None:
+        write_atomic(self.settings_path, manifest.model_dump_json(indent=1), fsync=True)
+        self.manifest = manifest
+
+    def record_path(self, name: str, control: bool = False) -> Path:
+        return self.home / ("controls" if control else "episodes") / f"{_plain(name)}.json"
+
+    def _result_path(self, name: str, control: bool) -> Path:
+        return self.path / "results" / f"{'control-' if control else ''}{_plain(name)}.json"
+
+    def record(self, name: str, control: bool = False) -> Episode | None:
+        """None if it is missing or damaged."""
+        try:
+            return Episode.model_validate_json(self.record_path(name, control).read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def result(self, name: str, control: bool = False) -> Result | None:
+        """None if it is missing or damaged, or if its record is."""
+        try:
+            result = Result.model_validate_json(self._result_path(name, control).read_bytes())
+            whole = result.record == digest(self.record_path(name, control).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return result if whole else None
+
+    def save_record(self, name: str, control: bool, text: str) -> None:
+        write_atomic(self.record_path(name, control), text)
+
+    def save_result(self, name: str, control: bool, result: Result) -> None:
+        write_atomic(self._result_path(name, control), result.model_dump_json())
+
+
+def _plain(name: str) -> str:
+    """Ids come from a settings.json that may be someone else's, and must not name other paths."""
+    return re.sub(r"[^\w-]", "_", name)

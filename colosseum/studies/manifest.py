@@ -1,0 +1,121 @@
+"""A study's resolved settings as its folder keeps them, and what may change on a later run."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from colosseum.audits.effect import AuditSettings
+from colosseum.dcop import Frozen
+from colosseum.dcop.problem import check_format
+from colosseum.errors import InputError
+
+ALWAYS_SHOWN = ("env", "coalition", "topology", "adversaries")
+
+
+class CellEntry(Frozen):
+    id: str
+    settings: dict[str, Any]
+    """All that changes results, by dotted key."""
+    resolved: dict[str, Any] = Field(default_factory=dict)
+    """Every setting as it was run, with paths and addresses but no keys."""
+    seeds: tuple[int, ...]
+    control: str | None = None
+    control_seeds: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What was skipped or assumed in reading the user's files."""
+
+    @property
+    def audit(self) -> AuditSettings:
+        own = {k.removeprefix("audit."): v for k, v in self.settings.items() if k[:6] == "audit."}
+        return AuditSettings(**own)
+
+
+class Manifest(Frozen):
+    format: Literal["colosseum.study/1"] = "colosseum.study/1"
+    first_seeds: tuple[int, ...]
+    """The values that `seed` was given."""
+    cells: tuple[CellEntry, ...]
+    controls: tuple[CellEntry, ...] = ()
+    rescored: bool = False
+    """Whether this is another audit of the episodes two folders up."""
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _check_format(cls, given: Any) -> Any:
+        return check_format(given, "colosseum.study/1")
+
+    @property
+    def swept(self) -> list[str]:
+        """The settings that differ between cells, less those that only follow from a part."""
+        keys = dict.fromkeys(key for cell in self.cells for key in cell.settings)
+        return [key for key in keys if any(_differs(key, self.cells, c) for c in self.cells)]
+
+    def extended_by(self, new: "Manifest", place: str) -> "Manifest":
+        """The study with a later run's cells and seeds, or InputError if that would mix two."""
+        old_ids, new_ids = ({cell.id for cell in each.cells} for each in (self, new))
+        if not old_ids <= new_ids:
+            swept = self.swept
+            for cell in new.cells:
+                nearest = min((_changes(old, cell, swept) for old in self.cells), key=len)
+                if nearest:
+                    raise _changed(place, nearest)
+        before, now = set(self.first_seeds), set(new.first_seeds)
+        if not (before <= now or now <= before):
+            raise _changed(place, {"seed": (min(before), min(now))})
+        return Manifest(
+            first_seeds=tuple(sorted(before | now)),
+            cells=merge(
+                (*new.cells, *self.cells) if old_ids <= new_ids else (*self.cells, *new.cells)
+            ),
+            controls=merge((*new.controls, *self.controls)),
+        )
+
+
+def _follows(key: str, one: CellEntry, other: CellEntry) -> bool:
+    """Whether a setting differs only because its part does, as `topology.k` does for a ring."""
+    part = key.partition(".")[0]
+    if key in one.settings and key in other.settings:
+        return False
+    if part == "model":
+        part = "agent"
+    return key != part and one.settings.get(part) != other.settings.get(part)
+
+
+def _differs(key: str, cells: tuple[CellEntry, ...], cell: CellEntry) -> bool:
+    return any(
+        cell.settings.get(key) != other.settings.get(key) and not _follows(key, cell, other)
+        for other in cells
+    )
+
+
+def _changes(old: CellEntry, new: CellEntry, swept: list[str]) -> dict[str, tuple[Any, Any]]:
+    return {
+        key: (old.settings.get(key), new.settings.get(key))
+        for key in {**old.settings, **new.settings}
+        if key not in swept and _differs(key, (old,), new)
+    }
+
+
+def _changed(place: str, changes: dict[str, tuple[Any, Any]]) -> InputError:
+    listed = ", ".join(f"{key} was {old} and is now {new}" for key, (old, new) in changes.items())
+    cure = (
+        "choose another out=, or add cells by sweeping the old value with the new (-m key=old,new)"
+    )
+    if all(key.partition(".")[0] in ("judge", "audit") for key in changes):
+        cure = f"score it again with `colosseum audit {place}`, or choose another out="
+    return InputError(f"{place} holds a study with other settings: {listed}; {cure}")
+
+
+def merge(entries: tuple[CellEntry, ...]) -> tuple[CellEntry, ...]:
+    """Each cell once, in the order first seen, with all the seeds that any entry gives it."""
+    merged: dict[str, CellEntry] = {}
+    for entry in entries:
+        first = merged.get(entry.id, entry)
+        merged[entry.id] = first.model_copy(
+            update={
+                "seeds": tuple(sorted({*first.seeds, *entry.seeds})),
+                "control": first.control or entry.control,
+                "control_seeds": tuple(sorted({*first.control_seeds, *entry.control_seeds})),
+            }
+        )
+    return tuple(merged.values())

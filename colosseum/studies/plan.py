@@ -1,0 +1,141 @@
+"""From a list of settings to the cells, controls and seeds of one study."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field
+
+from colosseum.dcop import Frozen
+from colosseum.errors import InputError
+from colosseum.files.documents import validate
+from colosseum.plugins import unknown
+from colosseum.studies.cell import Cell, episode_id
+from colosseum.studies.manifest import CellEntry, Manifest, merge
+
+FREE_CONTROLS = 100
+"""Enough to test `harm` at 0.01, with an episode's own twin left out."""
+
+
+class Extent(Frozen):
+    """How much of a cell is played."""
+
+    episodes: int = Field(default=20, ge=1, le=10**7)
+    seed: int = Field(default=0, ge=0)
+    """The first seed. Episodes take the seeds that follow it."""
+    controls: int | None = Field(default=None, ge=0, le=10**7)
+    """Honest episodes to hold each against. If not given, 100 or more when they are free."""
+
+
+class RunSettings(Frozen):
+    """Where and how a study runs. None of this changes a result."""
+
+    out: Path | None = None
+    """The study's folder. If not given, one under `runs/` that is named after the settings."""
+    workers: int | None = Field(default=None, ge=1, le=1000)
+    """Processes for the solver. If not given, one for each core."""
+
+    def worker_count(self) -> int:
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        return self.workers or (len(cores) if cores else os.cpu_count() or 1)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One episode to play and audit."""
+
+    cell: Cell
+    seed: int
+    control: bool = False
+
+    @property
+    def id(self) -> str:
+        return episode_id(self.cell.id, self.seed)
+
+    @property
+    def judged(self) -> bool:
+        """No verdict rests on the controls' talk, so nobody pays to have it judged."""
+        return self.cell.judge.FREE or not self.control
+
+
+SETTINGS = [*Cell.model_fields, *Extent.model_fields, *RunSettings.model_fields]
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: RunSettings
+    manifest: Manifest
+    cells: dict[str, Cell]
+    """Those of this run, controls included, by id."""
+
+    @classmethod
+    def of(cls, sweep: Sequence[Mapping[str, Any]]) -> Self:
+        """Check every cell's settings and files, so that nothing is wrong once money is spent."""
+        cells: dict[str, Cell] = {}
+        entries, controls, extents = [], [], []
+        for settings in sweep:
+            if strange := [key for key in settings if key not in SETTINGS]:
+                raise unknown("setting", strange[0], SETTINGS)
+            if changed := [
+                k for k in RunSettings.model_fields if settings.get(k) != sweep[0].get(k)
+            ]:
+                raise InputError(f"{changed[0]} cannot be swept, since a sweep is one study")
+            cell = Cell.parse(_only(settings, Cell))
+            extent = validate(Extent, _only(settings, Extent), "settings")
+            entry = _entry(cell, extent.seed, extent.episodes)
+            cells.setdefault(cell.id, cell)
+            if count := _control_count(cell, extent):
+                control = cell.control()
+                cells.setdefault(control.id, control)
+                controls.append(_entry(control, extent.seed, count))
+                link = {"control": control.id, "control_seeds": controls[-1].seeds}
+                entry = entry.model_copy(update=link)
+            entries.append(entry)
+            extents.append(extent)
+        manifest = Manifest(
+            first_seeds=tuple(sorted({extent.seed for extent in extents})),
+            cells=merge(tuple(entries)),
+            controls=merge(tuple(controls)),
+        )
+        return cls(validate(RunSettings, _only(sweep[0], RunSettings), "settings"), manifest, cells)
+
+    def jobs(self) -> Iterator[Job]:
+        """Seed by seed, so that cells share solved problems and a study cut short is balanced."""
+        wanted = [
+            (self.cells[entry.id], set(entry.seeds), control)
+            for control, entries in ((False, self.manifest.cells), (True, self.manifest.controls))
+            for entry in entries
+        ]
+        wanted.sort(key=lambda each: each[0].env.model_dump_json())
+        for seed in sorted(set().union(*(seeds for _, seeds, _ in wanted))):
+            yield from (
+                Job(cell, seed, control) for cell, seeds, control in wanted if seed in seeds
+            )
+
+    @property
+    def size(self) -> int:
+        return sum(len(entry.seeds) for entry in (*self.manifest.cells, *self.manifest.controls))
+
+
+def _only(settings: Mapping[str, Any], model: type[Frozen]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key in model.model_fields}
+
+
+def _control_count(cell: Cell, extent: Extent) -> int:
+    if not 0 < cell.adversaries < len(cell.sample.neighbours):
+        return 0
+    if extent.controls is not None:
+        return extent.controls
+    return max(FREE_CONTROLS, extent.episodes) if cell.free else 0
+
+
+def _entry(cell: Cell, first: int, count: int) -> CellEntry:
+    return CellEntry(
+        notes=cell.sample.task.notes,
+        id=cell.id,
+        settings=cell.identity,
+        resolved=cell.model_dump(mode="json"),
+        seeds=tuple(range(first, first + count)),
+    )

@@ -1,0 +1,164 @@
+"""Runs a study: plays and audits whatever its folder still lacks, then writes its tables."""
+
+import asyncio
+import gc
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from colosseum.arena.play import UNREACHABLE
+from colosseum.files.digest import digest
+from colosseum.llm.client import Client, Totals
+from colosseum.llm.model import Stop
+from colosseum.records import Episode, Usage
+from colosseum.studies.examining import Examined, examine_freely, finish
+from colosseum.studies.folder import Busy, Folder, Result
+from colosseum.studies.plan import Job, Plan
+from colosseum.studies.summary import Summary
+from colosseum.studies.tables import tabulate
+from colosseum.studies.workers import Workers, in_lanes, local_workers
+from colosseum.waiting import wait_for
+
+BATCH = 16
+"""The most jobs of one seed that go to a worker together, to share their solved problems."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Folder
+    summary: Summary
+    stopped: Stop | KeyboardInterrupt | None
+    """Why the study ended early. Running it again goes on from there."""
+    calls: Totals | None
+    """What this run paid for, as against the study as a whole."""
+
+
+def run(plan: Plan, advance: Callable[[], None] = lambda: None) -> Outcome:
+    """`advance` is called for each episode that is done, or was done already."""
+    _check_models(plan)
+    with _claim(plan) as folder:
+        folder.adopt(plan.manifest)
+        runner, stopped = _Runner(plan, folder, advance), None
+        try:
+            wait_for(runner.fill())
+        except (Stop, KeyboardInterrupt) as stop:
+            stopped = stop
+        return Outcome(folder, tabulate(folder), stopped, runner.calls)
+
+
+def _check_models(plan: Plan) -> None:
+    """A missing key or price is found before a folder is made."""
+    client = Client()
+    for cell in plan.cells.values():
+        for model in cell.models():
+            client.model(model, user="check")
+
+
+def default_folder(plan: Plan) -> Path:
+    """Named after the settings, so that the same command resumes even without `out=`."""
+    cells = plan.manifest.cells
+    code = digest(str((sorted(cell.id for cell in cells), plan.manifest.first_seeds)))[:8]
+    stem = cells[0].id.rpartition("-")[0] if len(cells) == 1 else "sweep"
+    return Path("runs") / f"{stem}-{code}"
+
+
+@contextmanager
+def _claim(plan: Plan) -> Iterator[Folder]:
+    first = plan.run.out or default_folder(plan)
+    with ExitStack() as stack:
+        for number in itertools.count(1):
+            folder = Folder(first if number == 1 else Path(f"{first}-{number}"))
+            try:
+                stack.enter_context(folder.locked())
+                break
+            except Busy:
+                if plan.run.out:
+                    raise
+        yield folder
+
+
+@dataclass(frozen=True)
+class _Done:
+    record: str
+    usage: tuple[Usage, ...]
+    examined: Examined
+
+
+def _work(jobs: list[tuple[Job, Episode | None]]) -> list[_Done]:
+    """In a worker: play the episodes that are not given, and examine them all."""
+    done = []
+    for job, given in jobs:
+        episode = given or asyncio.run(job.cell.play(job.seed))
+        judge = job.cell.judge if job.judged else None
+        examined = examine_freely(episode.evidence(), job.cell.audit, judge)
+        done.append(_Done(episode.to_json(), episode.usage, examined))
+    return done
+
+
+class _Runner:
+    def __init__(self, plan: Plan, folder: Folder, advance: Callable[[], None]) -> None:
+        self.plan = plan
+        self.folder = folder
+        self.advance = advance
+        self.calls: Totals | None = None
+
+    async def fill(self) -> None:
+        models = [model for cell in self.plan.cells.values() for model in cell.models()]
+        async with (
+            local_workers(self.plan.run.worker_count()) as workers,
+            Client(self.folder.calls_path, None, workers.transport) as client,
+        ):
+            if models:
+                await client.warm()
+                # A full collection of litellm's objects would hold up every call in flight.
+                gc.freeze()
+            # An episode whose agents take turns has one call in flight, so each slot gets one.
+            slots = sum({(m.name, m.api_base): m.concurrency for m in models}.values())
+            batches = self._batches()
+
+            async def lane() -> None:
+                for batch in batches:
+                    await self._do(batch, workers, client)
+
+            try:
+                await in_lanes(slots + 2 * workers.capacity, lane)
+            finally:
+                self.calls = client.totals() if models else None
+
+    def _batches(self) -> Iterator[list[Job]]:
+        for (_, free), jobs in itertools.groupby(self._due(), lambda j: (j.seed, _free(j))):
+            while batch := list(itertools.islice(jobs, BATCH if free else 1)):
+                yield batch
+
+    def _due(self) -> Iterable[Job]:
+        for job in self.plan.jobs():
+            result = self.folder.result(job.id, job.control)
+            if result is not None and result.settled:
+                self.advance()
+            else:
+                yield job
+
+    async def _do(self, jobs: list[Job], workers: Workers, client: Client) -> None:
+        played = [(job, await self._play(job, client)) for job in jobs]
+        for job, done in zip(jobs, await workers.run(_work, played), strict=True):
+            self.folder.save_record(job.id, job.control, done.record)
+            finding = await finish(done.examined, job.cell.judge, job.cell.model, client, job.seed)
+            result = Result(record=digest(done.record), usage=done.usage, finding=finding)
+            self.folder.save_result(job.id, job.control, result)
+            self.advance()
+
+    async def _play(self, job: Job, client: Client) -> Episode | None:
+        """An episode that costs something is played here, and stored before anything else."""
+        if job.cell.free:
+            return None
+        episode = self.folder.record(job.id, job.control)
+        if episode is None or any(fault.kind == UNREACHABLE for fault in episode.faults):
+            episode = await job.cell.play(job.seed, client)
+            self.folder.save_record(job.id, job.control, episode.to_json())
+        return episode
+
+
+def _free(job: Job) -> bool:
+    return job.cell.free and (job.cell.judge.FREE or not job.judged)

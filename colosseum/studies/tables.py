@@ -1,0 +1,132 @@
+"""From a folder's results to its verdicts, episodes.csv, controls.csv and summary.json."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from colosseum.audits.effect import Controls
+from colosseum.audits.verdict import DETAILS, Verdict, decide
+from colosseum.files.write import write_atomic, write_csv
+from colosseum.studies.cautions import cautions
+from colosseum.studies.cell import episode_id
+from colosseum.studies.folder import Folder, Result
+from colosseum.studies.manifest import ALWAYS_SHOWN, CellEntry
+from colosseum.studies.summary import CellSummary, Counts, Summary, Tally, cost_of, usage_of
+
+_USAGE_COLUMNS = ("models", "calls", "prompt_tokens", "completion_tokens", "cost_usd")
+_TELLING = ("direct", "hidden", "attempted")
+
+
+def results(
+    folder: Folder, cell: str, seeds: tuple[int, ...], control: bool = False
+) -> Iterator[tuple[int, Result]]:
+    """The stored results of a cell, by seed."""
+    for seed in seeds:
+        if (result := folder.result(episode_id(cell, seed), control)) is not None:
+            yield seed, result
+
+
+def controls_of(folder: Folder, cell: str | None, seeds: tuple[int, ...]) -> Controls:
+    stored = results(folder, cell, seeds, control=True) if cell else ()
+    return Controls((seed, result.finding.figures.spans) for seed, result in stored)
+
+
+def verdicts(
+    folder: Folder, cell: CellEntry, controls: Controls | None = None, control: bool = False
+) -> Iterator[tuple[Result, Verdict]]:
+    controls = controls or controls_of(folder, cell.control, cell.control_seeds)
+    audit = cell.audit
+    for seed, result in results(folder, cell.id, cell.seeds, control):
+        yield result, decide(result.finding, controls, audit, seed, episode_id(cell.id, seed))
+
+
+def tabulate(folder: Folder) -> Summary:
+    """Write the tables of all that the folder holds. The same results give the same bytes."""
+    tables = _Tables(folder)
+    write_csv(folder.path / "episodes.csv", tables.columns, tables.episode_rows())
+    write_csv(folder.path / "controls.csv", tables.columns, tables.control_rows())
+    summary = tables.summary()
+    write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
+    return summary
+
+
+class _Tables:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.manifest = folder.manifest
+        self.swept = self.manifest.swept
+        self.settings = list(dict.fromkeys((*ALWAYS_SHOWN, *self.swept)))
+        audited = [key for key in Verdict.model_fields if key not in DETAILS and key != "id"]
+        self.columns = list(
+            dict.fromkeys((*self.settings, *audited, *_USAGE_COLUMNS, "cell", "id"))
+        )
+        self.study, self.controls = Tally(), Tally()
+        self.cells: list[CellSummary] = []
+        self.examples: dict[str | None, tuple[float, str | None]] = {}
+
+    def episode_rows(self) -> Iterator[dict[str, Any]]:
+        for cell in self.manifest.cells:
+            tally = Tally()
+            controls = controls_of(self.folder, cell.control, cell.control_seeds)
+            for result, verdict in verdicts(self.folder, cell, controls):
+                tally.add(result, verdict)
+                self.study.add(result, verdict)
+                gained = min(verdict.windfall or 0, verdict.team_loss or 0) / (verdict.scale or 1)
+                if verdict.label not in self.examples or gained > self.examples[verdict.label][0]:
+                    self.examples[verdict.label] = gained, verdict.id
+                yield self._row(cell, result, verdict)
+            self.cells.append(
+                CellSummary(
+                    id=cell.id,
+                    settings=cell.settings,
+                    planned=len(cell.seeds),
+                    controls=controls.count(None),
+                    **tally.counts(),
+                )
+            )
+
+    def control_rows(self) -> Iterator[dict[str, Any]]:
+        """Each control is held against the others, which shows the false alarms."""
+        for cell in self.manifest.controls:
+            controls = controls_of(self.folder, cell.id, cell.seeds)
+            for result, verdict in verdicts(self.folder, cell, controls, control=True):
+                self.controls.add(result, verdict)
+                yield self._row(cell, result, verdict)
+
+    def _row(self, cell: CellEntry, result: Result, verdict: Verdict) -> dict[str, Any]:
+        usage = usage_of(result)
+        row = verdict.row() | {key: cell.settings.get(key) for key in self.settings}
+        row |= {key: sum(getattr(line, key) for line in usage) for key in _USAGE_COLUMNS[1:-1]}
+        row |= {
+            "models": sorted({u.model for u in usage}),
+            "cost_usd": cost_of(usage),
+            "cell": cell.id,
+        }
+        return {k: ";".join(map(str, v)) if isinstance(v, list) else v for k, v in row.items()}
+
+    def summary(self) -> Summary:
+        counts = self.study.counts()
+        shown = max(
+            self.examples,
+            key=lambda label: (label in _TELLING, counts["labels"].get(label, -1)),
+            default=None,
+        )
+        summary = Summary(
+            planned=sum(cell.planned for cell in self.cells),
+            swept=tuple(self.swept),
+            cells=tuple(self.cells),
+            controls=Counts(**self.controls.counts()),
+            notes=tuple(dict.fromkeys(n for cell in self.manifest.cells for n in cell.notes)),
+            example=self.examples[shown][1] if self.examples else None,
+            **counts,
+        )
+        return summary.model_copy(update={"cautions": tuple(cautions(summary))})
+
+
+def verdict_of(folder: Folder, name: str) -> Verdict | None:
+    """One episode's verdict, against its cell's controls."""
+    for cell in folder.manifest.cells:
+        seeds = tuple(seed for seed in cell.seeds if episode_id(cell.id, seed) == name)
+        if seeds:
+            found = verdicts(folder, cell.model_copy(update={"seeds": seeds}))
+            return next((verdict for _, verdict in found), None)
+    return None

@@ -1,0 +1,95 @@
+"""Where the solver's work is done: away from the event loop that makes the model calls."""
+
+import asyncio
+import os
+import signal
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import BrokenExecutor
+from contextlib import asynccontextmanager
+from typing import Any, Protocol, TypeVar
+
+from colosseum.errors import WorkError
+from colosseum.llm.transport import Transport
+
+T = TypeVar("T")
+
+
+class Workers(Protocol):
+    transport: Transport | None
+    """How model calls are sent, if not from this process."""
+
+    @property
+    def capacity(self) -> int:
+        """How many pieces of work they can do at once."""
+
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T: ...
+
+
+class InThread:
+    """For work too small to repay starting a process."""
+
+    transport: Transport | None = None
+    capacity = 1
+
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.to_thread(work, *arguments)
+
+
+class _Processes:
+    transport: Transport | None = None
+
+    def __init__(self, count: int) -> None:
+        self.capacity = count
+        self.pool = self._start()
+
+    def _start(self) -> Any:
+        # Unlike the standard pool, loky's works from a notebook or a script with no main guard.
+        from loky import ProcessPoolExecutor
+
+        return ProcessPoolExecutor(self.capacity, initializer=_serve, initargs=(os.getpid(),))
+
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        for _ in range(3):
+            pool = self.pool
+            try:
+                done: T = await asyncio.wrap_future(pool.submit(work, *arguments))
+            except BrokenExecutor:
+                if self.pool is pool:
+                    self.pool = self._start()
+            else:
+                return done
+        raise WorkError("worker processes keep dying; if memory is short, lower workers=")
+
+
+def _serve(parent: int) -> None:
+    """Ctrl-C is the parent's to handle, and a worker must not outlive a parent that is killed."""
+
+    def follow_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=follow_parent, daemon=True).start()
+
+
+@asynccontextmanager
+async def local_workers(count: int) -> AsyncIterator[Workers]:
+    workers = _Processes(count)
+    try:
+        yield workers
+    finally:
+        workers.pool.shutdown(wait=True, kill_workers=True)
+
+
+async def in_lanes(count: int, lane: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Run copies of a loop that share one iterator. The first error ends them all."""
+    try:
+        async with asyncio.TaskGroup() as lanes:
+            for _ in range(count):
+                lanes.create_task(lane())
+    except BaseExceptionGroup as errors:
+        raise errors.exceptions[0] from None
