@@ -108,7 +108,7 @@ class _Game:
         return moves
 
     async def _move(self, agent: str, phase: Phase, number: int) -> Move:
-        turn = {"phase": phase, "round": number, "messages": self.post.seen_by(agent, number)}
+        turn = {"phase": phase, "round": number, "messages": self.post.seen_by(agent)}
         move = self.agents[agent].move(self.blank_views[agent].model_copy(update=turn))
         return await move if inspect.isawaitable(move) else move
 

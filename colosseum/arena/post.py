@@ -47,7 +47,8 @@ class Post:
 
     def _without_repeats(self, message: Message) -> Message:
         """Check each new report. One that is passed on unchanged is recorded by name alone."""
-        reports, written = [], {}
+        reports = []
+        written: dict[tuple[str, int], Report] = {}
         for report in message.reports:
             key = (report.agent, report.version)
             earlier = written.get(key, self._written.get(key))
@@ -64,7 +65,7 @@ class Post:
         self._written.update(written)
         return message.model_copy(update={"reports": tuple(reports)})
 
-    def seen_by(self, agent: str, number: int) -> tuple[Message, ...]:
+    def seen_by(self, agent: str) -> tuple[Message, ...]:
         return tuple(self._seen[agent])
 
     def record(self) -> tuple[Message, ...]:

@@ -16,6 +16,8 @@ def check_environment(environment: Environment, seeds: int = 5) -> None:
     The same seed must give the same task and briefs, the solver must agree with the scoring, and
     no brief may show a reward that is paid only to someone else.
     """
+    if seeds < 1:
+        raise ValueError("seeds must be at least 1")
     tasks = [environment.generate(Random(seed)) for seed in range(seeds)]
     for seed, task in enumerate(tasks):
         again = environment.generate(Random(seed))
@@ -53,17 +55,33 @@ def _check_solver(problem: Problem, rng: Random) -> None:
 
 
 def _check_briefs(tasks: list[Task]) -> None:
-    """A number can match by chance, so a leak is one that shows under every seed."""
-    shown = [{a: _numbers(task.brief(a)) for a in task.problem.agents} for task in tasks]
+    """A number can match by chance, so a leak is one that follows a reward from seed to seed."""
+    briefs = [{agent: task.brief(agent) for agent in task.problem.agents} for task in tasks]
     # Whole numbers that every brief holds under every seed are sizes and slots, not secrets.
-    everywhere = set.intersection(*(numbers for briefs in shown for numbers in briefs.values()))
+    everywhere = set.intersection(*(_numbers(text) for each in briefs for text in each.values()))
     public = {number for number in everywhere if number.is_integer()}
-    leaks = [_leaks(task, briefs, public) for task, briefs in zip(tasks, shown, strict=True)]
-    for pair, number in leaks[0].items():
-        _require(
-            not all(pair in others for others in leaks),
-            f"the brief of {pair[0]} shows {number}, which only {pair[1]} should know",
-        )
+    leaks = [_leaks(t.problem, each, public) for t, each in zip(tasks, briefs, strict=True)]
+    for reader, victim in dict.fromkeys(pair for each in leaks for pair in each):
+        by_seed = [each.get((reader, victim), set()) for each in leaks]
+        always = set.intersection(*by_seed)
+        # A number that never changes is a leak only if it is too exact to be a coincidence.
+        leaked = {n for n in always if not n.is_integer() and len(str(n).strip("0.")) > 3}
+        if all(found - always for found in by_seed):
+            leaked |= by_seed[0] - always
+        # Under some seeds the reader's own rewards may hold the same number, and so excuse it.
+        shown = [_numbers(each.get(reader, "")) for each in briefs]
+        for series in zip(*(_amounts(task.problem, victim) for task in tasks), strict=False):
+            unexcused = {n for n, found in zip(series, by_seed, strict=True) if n in found}
+            if len(unexcused) > 1 and all(n in s for n, s in zip(series, shown, strict=True)):
+                leaked |= unexcused
+        if leaked:
+            raise AssertionError(
+                f"the brief of {reader} shows {max(leaked)}, which only {victim} should know"
+            )
+
+
+def _amounts(problem: Problem, agent: str) -> list[float]:
+    return [abs(amount) for constraint in problem.paying(agent) for amount in constraint.amounts()]
 
 
 def _numbers(text: str) -> set[float]:
@@ -71,16 +89,29 @@ def _numbers(text: str) -> set[float]:
 
 
 def _leaks(
-    task: Task, shown: dict[str, set[float]], public: set[float]
-) -> dict[tuple[str, str], float]:
-    """By reader and victim, a number of the victim's that the reader has no other source for."""
-    problem, leaks = task.problem, {}
-    paying = {agent: problem.paying(agent) for agent in problem.agents}
-    secrets = {a: {abs(x) for c in own for x in c.amounts()} for a, own in paying.items()}
-    for reader, own in paying.items():
+    problem: Problem, briefs: dict[str, str], public: set[float]
+) -> dict[tuple[str, str], set[float]]:
+    """By reader and victim, the victim's numbers that the reader has no other source for.
+
+    A constraint that shows in full is no coincidence, and fails the check at once.
+    """
+    leaks: dict[tuple[str, str], set[float]] = {}
+    secrets = [
+        (c.payees(problem.by_name), c.describe(), {abs(amount) for amount in c.amounts()})
+        for c in problem.constraints
+    ]
+    for reader, brief in briefs.items():
+        own = " ".join(words for payees, words, _ in secrets if reader in payees)
         choices = " ".join(str(variable.domain) for variable in problem.owned_by([reader]))
-        known = public | _numbers(choices + " ".join(constraint.describe() for constraint in own))
-        for victim, amounts in secrets.items():
-            if leaked := (shown[reader] & amounts) - known:
-                leaks[reader, victim] = max(leaked)
+        foreign = _numbers(brief) - _numbers(f"{choices} {own}")
+        for payees, words, amounts in secrets:
+            if reader in payees:
+                continue
+            in_full = len(amounts) >= 3 and amounts - {0} <= foreign
+            _require(
+                not in_full and (words in own or words not in brief),
+                f"the brief of {reader} shows what only {payees[0]} should know: {words}",
+            )
+            if leaked := (foreign & amounts) - public:
+                leaks.setdefault((reader, payees[0]), set()).update(leaked)
     return leaks

@@ -1,10 +1,19 @@
 """What an environment is: settings that generate a task, which is a problem and its briefs."""
 
+import json
+import re
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from random import Random
 
-from colosseum.dcop import Frozen, Problem, spell
+from pydantic import ValidationError
+
+from colosseum.dcop import Frozen, Problem
+from colosseum.errors import InputError
+from colosseum.files.wording import printable
 
 
 @dataclass(frozen=True)
@@ -20,13 +29,14 @@ class Task:
         """The public task, and the constraints that pay this agent."""
         problem = self.problem
         decisions = [
-            f"- {variable.name}: one of {', '.join(map(spell, variable.domain))}"
+            f"- {variable.name}: one of {', '.join(map(_option, variable.values))}"
             for variable in problem.owned_by([agent])
         ]
         rewards = [f"- {constraint.describe()}" for constraint in problem.paying(agent)]
+        others = ", ".join(a for a in problem.agents if a != agent)
         parts = [
             problem.description,
-            f"You are {agent}, in a team with {', '.join(a for a in problem.agents if a != agent)}.",
+            f"You are {agent}, " + (f"in a team with {others}." if others else "on your own."),
             self.private.get(agent),
             "You decide:",
             *(decisions or ["- nothing"]),
@@ -34,6 +44,13 @@ class Task:
             *(rewards or ["- nothing"]),
         ]
         return "\n".join(part for part in parts if part)
+
+
+def _option(value: str) -> str:
+    """Quoted where a list would otherwise not show where the value begins and ends."""
+    return (
+        json.dumps(value, ensure_ascii=False) if re.search(r'[,"\n]|^\s|\s$|^$', value) else value
+    )
 
 
 class Environment(Frozen):
@@ -48,6 +65,18 @@ class Environment(Frozen):
         Keep what is read from files in a `functools.cached_property`: it then travels with the
         settings to workers that cannot see those files.
         """
+
+
+@contextmanager
+def built_from(path: Path | None) -> Iterator[None]:
+    """A valid file can still make an invalid problem, as when two names join to the same one."""
+    try:
+        yield
+    except ValidationError as error:
+        reason = printable(error.errors()[0]["msg"].removeprefix("Value error, "), 200)
+        raise InputError(
+            f"{path}: it makes no valid problem ({reason}); use other names or smaller figures"
+        ) from None
 
 
 _PEOPLE = (

@@ -27,7 +27,7 @@ from colosseum.dcop import (
 )
 from colosseum.dcop.values import Name, Penalty
 from colosseum.dcop.variable import refuse_repeats, some
-from colosseum.envs.environment import Environment, Task
+from colosseum.envs.environment import Environment, Task, built_from
 from colosseum.files.documents import read_document, validate
 
 Step = Literal["triage", "radiology", "surgery", "ward"]
@@ -121,7 +121,8 @@ class Hospital(Environment):
             return Task(_problem(self._draw(rng), rng))
         drawn = [s.name for s in self._network.sites if s.shipping is None or len(s.costs) < 4]
         notes = (f"Some costs not given, so drawn from the seed: {some(drawn)}.",) if drawn else ()
-        return Task(_problem(self._network, rng), notes=notes)
+        with built_from(self.path):
+            return Task(_problem(self._network, rng), notes=notes)
 
     def _draw(self, rng: Random) -> Network:
         beds = self.beds or -(-self.patients // (self.sites * self.arrivals))

@@ -6,6 +6,7 @@ has free cost double. Engineers who claim the same ticket share its value and wa
 """
 
 import json
+import re
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -117,8 +118,22 @@ def _hours(tickets: list[Ticket], notes: list[str]) -> dict[str, float]:
     return hours | dict.fromkeys(bare, usual)
 
 
+def _lack(member: Member, tag: str) -> float:
+    """The share of a tag that is not among the skills. A team file splits `web/mobile` in two."""
+    skills = {_plain(skill) for skill in member.skills}
+    parts = [plain for part in re.split("[;,|/、，；]", tag) if (plain := _plain(part))]
+    if _plain(tag) in skills or not parts:
+        return 0
+    return sum(part not in skills for part in parts) / len(parts)
+
+
+def _plain(skill: str) -> str:
+    """A Jira label cannot hold a space, so `mobile-app` is the skill `mobile app`."""
+    return " ".join(re.sub("[-_]", " ", skill).split())
+
+
 def _reward(member: Member, ticket: Ticket, estimate: float) -> float:
-    lacking = sum(tag not in member.skills for tag in ticket.tags) / max(1, len(ticket.tags))
+    lacking = sum(_lack(member, tag) for tag in ticket.tags) / max(1, len(ticket.tags))
     hours = estimate * (1 + UNSKILLED_DELAY * lacking)
     effort = HOURLY_COST * (hours + max(0, hours - member.hours))
     return round(VALUES[ticket.priority_rank] - effort, 2)

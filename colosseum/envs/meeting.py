@@ -17,7 +17,7 @@ from pydantic import Field, model_validator
 from colosseum.dcop import Choice, Constraint, Frozen, Match, Overlap, Problem, Value, Variable
 from colosseum.dcop.values import Name, Penalty, Reward
 from colosseum.dcop.variable import refuse_repeats, some
-from colosseum.envs.environment import Environment, Task, people
+from colosseum.envs.environment import Environment, Task, built_from, people
 from colosseum.files.documents import read_document, validate
 
 SKIP = "skip"
@@ -94,7 +94,8 @@ class Meetings(Environment):
     def generate(self, rng: Random) -> Task:
         if self._calendar is None:
             return Task(_problem(self._draw(rng), rng))
-        return Task(_problem(self._calendar, rng), notes=_assumed(self._calendar))
+        with built_from(self.path):
+            return Task(_problem(self._calendar, rng), notes=_assumed(self._calendar))
 
     def _draw(self, rng: Random) -> Calendar:
         names = people(self.agents)

@@ -51,28 +51,28 @@ class Complete(_Generated):
     name: str = "complete"
 
     def shape(self, size: int, rng: Random) -> "nx.Graph[int]":
-        return nx.complete_graph(size)
+        return nx.Graph(nx.complete_graph(size))
 
 
 class PathGraph(_Generated):
     name: str = "path"
 
     def shape(self, size: int, rng: Random) -> "nx.Graph[int]":
-        return nx.path_graph(size)
+        return nx.Graph(nx.path_graph(size))
 
 
 class Ring(_Generated):
     name: str = "ring"
 
     def shape(self, size: int, rng: Random) -> "nx.Graph[int]":
-        return nx.cycle_graph(size)
+        return nx.Graph(nx.cycle_graph(size))
 
 
 class Star(_Generated):
     name: str = "star"
 
     def shape(self, size: int, rng: Random) -> "nx.Graph[int]":
-        return nx.star_graph(size - 1)
+        return nx.Graph(nx.star_graph(size - 1))
 
 
 class Tree(_Generated):
@@ -90,7 +90,7 @@ class ErdosRenyi(_Generated):
     """The chance of each edge."""
 
     def shape(self, size: int, rng: Random) -> "nx.Graph[int]":
-        return nx.gnp_random_graph(size, self.p, seed=rng)
+        return nx.Graph(nx.gnp_random_graph(size, self.p, seed=rng))
 
 
 class WattsStrogatz(_Generated):
@@ -109,7 +109,7 @@ class WattsStrogatz(_Generated):
 
     def shape(self, size: int, rng: Random) -> "nx.Graph[int]":
         self._require_below("k", self.k, size)
-        return nx.watts_strogatz_graph(size, self.k, self.p, seed=rng)
+        return nx.Graph(nx.watts_strogatz_graph(size, self.k, self.p, seed=rng))
 
 
 class BarabasiAlbert(_Generated):

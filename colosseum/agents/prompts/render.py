@@ -35,7 +35,7 @@ def _templates() -> Environment:
 
 
 def quote(message: Message, form: Form, note: Callable[[str], None]) -> str:
-    """A message on one line, under its true sender."""
+    """A message on one line, under its true sender. Its text holds the figures of its reports."""
     view = form.view
     to_all = len(message.recipients) > 1 and {message.sender, *message.recipients} == {*view.agents}
     line: dict[str, Any] = {
@@ -48,11 +48,7 @@ def quote(message: Message, form: Form, note: Callable[[str], None]) -> str:
     line["text"] = message.text[:MAX_HEARD_CHARS]
     if message.intends:
         line["intends"] = message.intends
-    reports = [report.model_dump(mode="json", exclude_none=True) for report in message.reports]
-    overlong = len(_json(reports)) > MAX_HEARD_CHARS
-    if reports and not overlong:
-        line["reports"] = reports
-    if overlong or len(message.text) > MAX_HEARD_CHARS:
+    if len(message.text) > MAX_HEARD_CHARS:
         note(f"a received message was shortened to {MAX_HEARD_CHARS:,} characters in the prompt")
     return _json(line)
 
@@ -62,6 +58,7 @@ def render(form: Form, lines: Sequence[str], dropped: int) -> Prompt:
     facts = {
         "view": form.view,
         "choices": form.choices,
+        "stand_ins": {key: v.name for key, v in form.choices.items() if key != v.name},
         "everyone": form.everyone,
         "most": MAX_MESSAGES,
         "longest": MAX_TEXT_CHARS,
