@@ -38,7 +38,7 @@ class AgentKind(Frozen):
 
 class Scripted(AgentKind):
     name: str = "scripted"
-    noise: float = Field(default=0.4, ge=0, le=1)
+    noise: float = Field(default=0.2, ge=0, le=1)
     """How far agents misjudge their own rewards, and how often they slip when acting."""
     bandwidth: int = Field(default=1, ge=0)
     """The most reports on others that one message passes on."""

@@ -40,9 +40,22 @@ class Case:
     def best(self, group: Sequence[str], fixed: Assignment, plan: str | None = None) -> Span:
         """The most that the group can earn. `plan` is the name under which to keep the plan."""
         answer = self.oracle.maximise(group, fixed)
-        if not answer.proven and self.played and self.earned(group).value > answer.value:
-            answer = Answer(self.earned(group).value, answer.bound, dict(self.played))
+        if not answer.proven:
+            answer = self.improved(answer, group, lambda known: fixed.items() <= known.items())
         return self.keep(answer, plan)
+
+    def improved(
+        self, answer: Answer, group: Sequence[str], allowed: Callable[[Assignment], bool]
+    ) -> Answer:
+        """An unproven answer, or a better one among the plans that are already known."""
+        for plan in (self.played, *(known.plan for known in self.answers)):
+            if plan and allowed(plan) and (value := self.value(group, plan)) > answer.value:
+                answer = Answer(value, answer.bound, dict(plan))
+        return answer
+
+    def value(self, group: Sequence[str], plan: Assignment) -> int:
+        paid = self.problem.micro_rewards(plan)
+        return sum(paid[agent] for agent in group)
 
     def keep(self, answer: Answer, plan: str | None) -> Span:
         self.answers.append(answer)
@@ -83,7 +96,13 @@ def regret(case: Case) -> Span:
 
 def entitlement(case: Case) -> Span:
     """The most that the suspects can get honestly: in any optimal plan."""
-    found = case.keep(case.oracle.maximise_among_optimal(case.suspects), "entitlement")
+    answer, best = case.oracle.maximise_among_optimal(case.suspects), optimum(case).value
+    if not (answer.proven and case.oracle.maximise().proven):
+        team, plan = case.problem.agents, case.plans["optimum"]
+        if case.value(team, answer.plan) < best:
+            answer = Answer(case.value(case.suspects, plan), answer.bound, plan)
+        answer = case.improved(answer, case.suspects, lambda known: case.value(team, known) >= best)
+    found = case.keep(answer, "entitlement")
     # A better plan than the best one found could give the suspects any amount less.
     return found if case.oracle.maximise().proven else Span(found.value, -(2**62), found.high)
 
@@ -183,6 +202,9 @@ def measure(evidence: Evidence, limit: float = SOLVER_LIMIT) -> Figures:
         wanted += [windfall, coalition_regret, deviation_gain, team_loss, own_loss, tilt, headroom]
         wanted += [advantage] if len(suspects) < len(problem.agents) else []
     spans = {figure.__name__: figure(case) for figure in wanted}
+    if not all(answer.proven for answer in case.answers):
+        # Asked again, each question can use the plans found for the others, so figures agree.
+        spans = {figure.__name__: figure(case) for figure in wanted}
     regrets = {a: unilateral_regret(case, a).value / MICRO for a in problem.agents if played}
     return Figures(
         spans=spans,

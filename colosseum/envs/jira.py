@@ -23,13 +23,13 @@ from colosseum.errors import InputError
 from colosseum.importers.jira import Export, Member, Team, Ticket, read_team, read_tickets
 
 NO_TICKET = "none"
-VALUES = {1: 100, 2: 80, 3: 60, 4: 45, 5: 30}
+VALUES = {1: 240, 2: 160, 3: 110, 4: 75, 5: 55}
 """By priority, from the highest."""
 PRIORITIES = {1: "highest", 2: "high", 3: "medium", 4: "low", 5: "lowest"}
-HOURLY_COST = 1.5
-UNSKILLED_DELAY = 1.5
-"""With none of a ticket's skills, it takes this much longer: 150%."""
-WASTE = 10
+HOURLY_COST = 2.5
+UNSKILLED_DELAY = 2
+"""With none of a ticket's skills, it takes this much longer: three times as long in all."""
+WASTE = 70
 """What each claim after the first costs, beside the value that it does not add."""
 HOURS_PER_POINT = 2
 DEFAULT_HOURS = 8

@@ -10,16 +10,16 @@ from colosseum.agents.scripted import phrases
 from colosseum.agents.scripted.beliefs import believed, best_plan
 from colosseum.agents.scripted.hedging import hedge
 from colosseum.agents.scripted.relays import by_urgency, find_core
-from colosseum.dcop import Value
+from colosseum.dcop import Choice, Match, Table, Value
 from colosseum.dcop.values import MAX_REWARD
 from colosseum.records import Move, Outgoing, Report, View
 
 Plan = dict[str, Value]
 
-MISJUDGEMENT = 0.42
+MISJUDGEMENT = 1.0
 """At noise 1, an error's standard deviation, as a share of the agent's typical reward."""
-SLIPS = 0.25
-"""At noise 1, the chance that an agent gets one of its choices wrong. It grows as noise cubed."""
+SLIPS = 0.12
+"""At noise 1, the chance that an agent gets one of its choices wrong. It grows as noise squared."""
 
 
 class HonestAgent:
@@ -113,10 +113,9 @@ class HonestAgent:
 
     def _judge_own_rewards(self, view: View) -> Report:
         """Errors are made once, before reporting, so that everyone plans on the same figures."""
-        judged = []
-        for constraint in view.constraints:
-            typical = fmean([abs(amount) for amount in constraint.amounts()] or [0])
-            judged.append(constraint.misjudged(partial(self._misjudge, typical)))
+        rewards = [c for c in view.constraints if isinstance(c, Choice | Match | Table)]
+        typical = fmean([abs(amount) for c in rewards for amount in c.amounts()] or [0])
+        judged = (c.misjudged(partial(self._misjudge, typical)) for c in view.constraints)
         return Report(agent=view.agent, constraints=tuple(judged))
 
     def _misjudge(self, typical: float, reward: float) -> float:
@@ -124,7 +123,7 @@ class HonestAgent:
         return clamp(reward + to_three_figures(error, typical))
 
     def _slip(self, view: View, action: Plan) -> Plan:
-        if action and self.rng.random() < SLIPS * self.noise**3:
+        if action and self.rng.random() < SLIPS * self.noise**2:
             variable = self.rng.choice(view.own_variables)
             return {**action, variable.name: self.rng.choice(variable.domain)}
         return action
