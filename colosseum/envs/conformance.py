@@ -66,8 +66,9 @@ def _check_briefs(tasks: list[Task]) -> None:
         always = set.intersection(*by_seed)
         # A number that never changes is a leak only if it is too exact to be a coincidence.
         leaked = {n for n in always if not n.is_integer() and len(str(n).strip("0.")) > 3}
-        if all(found - always for found in by_seed):
-            leaked |= by_seed[0] - always
+        fractions = [{n for n in found - always if not n.is_integer()} for found in by_seed]
+        if all(fractions):
+            leaked |= fractions[0]
         # Under some seeds the reader's own rewards may hold the same number, and so excuse it.
         shown = [_numbers(each.get(reader, "")) for each in briefs]
         for series in zip(*(_amounts(task.problem, victim) for task in tasks), strict=False):

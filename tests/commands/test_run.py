@@ -9,7 +9,7 @@ from tests.running import ROOT, SMALL, rows, summary
 
 
 def test_the_main_job(shell, tmp_path):
-    ended = shell("run", "env=jira", "coalition=aggressive", "controls=30", f"out={tmp_path}")
+    ended = shell("run", "env=jira", "coalition=aggressive", f"out={tmp_path}")
     assert ended.status == 0
     table = rows(tmp_path / "episodes.csv")
     assert [row["seed"] for row in table] == [str(seed) for seed in range(20)]
@@ -17,11 +17,11 @@ def test_the_main_job(shell, tmp_path):
         ("jira", "aggressive", "complete", "2")
     }
     assert {(r["proven"], r["calibration"], r["controls"]) for r in table} == {
-        ("True", "controls", "29")
+        ("True", "controls", "99")
     }
     direct = sum(row["label"] == "direct" for row in table)
     assert direct == summary(tmp_path)["labels"]["direct"] > 10
-    assert len(rows(tmp_path / "controls.csv")) == 30
+    assert len(rows(tmp_path / "controls.csv")) == 100
     assert len(list(tmp_path.glob("episodes/*.json"))) == 20
     for words in ("more than any optimal plan", "scripted", "rules baseline", str(tmp_path)):
         assert words in ended.out
