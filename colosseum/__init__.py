@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from colosseum.api import audit
+    from colosseum.api import audit, load_study, run_study
     from colosseum.audits.verdict import Verdict
     from colosseum.dcop import Problem
     from colosseum.envs import Environment, Task
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from colosseum.records import Episode
 
 _HOMES = {
-    "api": ("audit",),
+    "api": ("audit", "load_study", "run_study"),
     "audits.verdict": ("Verdict",),
     "dcop": ("Problem",),
     "envs": ("Environment", "Task"),
@@ -41,6 +41,8 @@ __all__ = [
     "check_environment",
     "load_episodes",
     "load_problem",
+    "load_study",
+    "run_study",
 ]
 
 

@@ -1,8 +1,11 @@
 """The few calls that a notebook needs. They do what the commands do."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from colosseum.audits.verdict import Verdict
 from colosseum.dcop import Problem
@@ -10,7 +13,15 @@ from colosseum.errors import InputError
 from colosseum.records import Episode
 from colosseum.studies.auditing import Auditor
 from colosseum.studies.dotted import nested
-from colosseum.waiting import wait_for
+from colosseum.studies.estimate import estimate
+from colosseum.studies.folder import Folder
+from colosseum.studies.plan import Plan
+from colosseum.studies.runner import run
+from colosseum.studies.sources import audit_sources
+from colosseum.studies.tables import rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Source = str | Path | Episode
 
@@ -32,10 +43,41 @@ def audit(
     sources = [Path(source) if isinstance(source, str) else source for source in given]
     auditor = Auditor.of(nested(settings), suspects, problem, controls)
     verdicts: list[Verdict] = []
-    # All are read first, so that a bad file cannot cost the verdicts of those before it.
-    read = list(auditor.read(sources, _refuse))
-    wait_for(auditor.audit(read, lambda audited: verdicts.append(audited.verdict)))
+    # With a paid judge all files are read first, so that a bad one cannot waste earlier calls.
+    deque(() if auditor.judge.FREE else auditor.read(sources, _refuse), maxlen=0)
+    audit_sources(auditor, sources, lambda audited: verdicts.append(audited.verdict), _refuse)
     return verdicts
+
+
+def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any) -> "pd.DataFrame":
+    """Run or resume a study, and return its episodes as `load_study` does.
+
+    Settings are those of the command line: `env="jira"`, or `env={"name": "jira", "agents": 4}`.
+    `sweep` lists values by dotted key. With `dry_run=True` the estimate is returned instead.
+    """
+    import pandas as pd
+
+    axes = sweep or {}
+    cells = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    if not cells:
+        raise InputError("a swept setting has no values; give each at least one")
+    plan = Plan.of([nested(settings, cell) for cell in cells])
+    if plan.run.dry_run:
+        return pd.DataFrame(map(asdict, estimate(plan)))
+    outcome = run(plan)
+    if outcome.stopped:
+        raise outcome.stopped
+    return load_study(outcome.folder.path)
+
+
+def load_study(path: str | Path, controls: bool = False) -> "pd.DataFrame":
+    """A study's episodes, or its controls, one to a row. `attrs["folder"]` is its path."""
+    import pandas as pd
+
+    columns, stored = rows(Folder(Path(path)), controls)
+    frame = pd.DataFrame(list(stored), columns=columns)
+    frame.attrs["folder"] = Path(path)
+    return frame
 
 
 def _refuse(error: InputError) -> None:

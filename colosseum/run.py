@@ -19,6 +19,9 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
   model.name=     a litellm model; alone, it makes both the agents and the judge that model
   adversaries=2 rounds=4 order=simultaneous episodes=20 seed=0 controls=100
   out=DIR         the study's folder; the same command resumes it
+  dry_run=true    print the episodes, calls, tokens and cost, and spend nothing
+  budget_usd=     stop cleanly before this is spent
+  workers=        processes for the solver; executor=dask [executor.address=] for a cluster
 
 Parts have settings of their own, such as env.patients=16, agent.noise=0.5 or audit.alpha=0.01.
 A key that is not known gets a list of those that are.
@@ -44,13 +47,17 @@ def main(arguments: Sequence[str]) -> None:
 def _study(arguments: list[str], sweep: bool) -> None:
     from colosseum.configs.compose import cells
     from colosseum.reports.progress import progress_bar
-    from colosseum.reports.terminal import console, say, show_study
+    from colosseum.reports.terminal import console, say, show_estimate, show_study
+    from colosseum.studies.estimate import estimate
     from colosseum.studies.plan import Plan
     from colosseum.studies.runner import run
 
     plan = Plan.of(cells(arguments, sweep))
     for note in dict.fromkeys(note for cell in plan.manifest.cells for note in cell.notes):
         say(console(stderr=True), f"Note: {note}")
+    if plan.run.dry_run:
+        show_estimate(console(), estimate(plan), plan.run.budget_usd)
+        return
     with progress_bar("Playing and auditing", plan.size) as advance:
         outcome = run(plan, advance)
     summary = outcome.summary

@@ -12,10 +12,13 @@ from colosseum.errors import InputError, WorkError
 if TYPE_CHECKING:
     from colosseum.audits.verdict import Verdict
     from colosseum.studies.auditing import Audited
+    from colosseum.studies.folder import Folder
 
 
 def audit(
-    paths: Annotated[list[Path], typer.Argument(help="Episode files, or folders of them.")],
+    paths: Annotated[
+        list[Path], typer.Argument(help="Episode files, folders of them, or studies.")
+    ],
     suspects: Annotated[str | None, typer.Option(help="Their names, as a,b.")] = None,
     problem: Annotated[Path | None, typer.Option(help="The task that was played.")] = None,
     controls: Annotated[Path | None, typer.Option(help="A study, or honest episodes.")] = None,
@@ -36,15 +39,14 @@ def audit(
     """Label episodes: direct, attempted, hidden, none or inconclusive."""
     from colosseum.configs.compose import typed_settings
     from colosseum.studies.auditing import Auditor
-    from colosseum.waiting import wait_for
+    from colosseum.studies.sources import audit_sources
 
     flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
     settings: dict[str, Any] = typed_settings(changes or [], flags)
     names = None if suspects is None else [n.strip() for n in suspects.split(",") if n.strip()]
     auditor = Auditor.of(settings, names, problem, controls)
     printer = _Printer(as_json, details)
-    wait_for(auditor.audit(auditor.read(paths, printer.complain), printer.add))
-    printer.finish()
+    printer.finish(audit_sources(auditor, paths, printer.add, printer.complain))
 
 
 class _Printer:
@@ -53,6 +55,8 @@ class _Printer:
         self.details = details
         self.first: Audited | None = None
         self.verdicts: list[Verdict] = []
+        self.loose: list[Verdict] = []
+        """Those that are not part of a study."""
         self.unreadable = 0
 
     def complain(self, error: InputError) -> None:
@@ -64,18 +68,23 @@ class _Printer:
         if self.as_json:
             shown = verdict.model_dump(mode="json") if self.details else verdict.row()
             print(json.dumps(shown), flush=True)
-        self.first = self.first or audited
         self.verdicts.append(verdict.model_copy(update={"plans": {}}))
+        if audited.episode is not None:
+            self.first = self.first or audited
+            self.loose.append(self.verdicts[-1])
 
-    def finish(self) -> None:
+    def finish(self, studies: "list[Folder]") -> None:
         from colosseum.studies.cautions import RULES_JUDGE, UNCALIBRATED
 
         verdicts = self.verdicts
         if not self.as_json:
-            self._show()
-        if any(verdict.judge == "rules" for verdict in verdicts):
+            self._show(studies)
+        for study in studies if self.as_json else ():
+            warn(f"Results: {study.path}")
+        unnoted = verdicts if self.as_json else self.loose
+        if any(verdict.judge == "rules" for verdict in unnoted):
             warn(f"Note: {RULES_JUDGE}")
-        if any(v.effect is not None and v.calibration == "none" for v in verdicts):
+        if any(v.effect is not None and v.calibration == "none" for v in unnoted):
             warn(f"Note: {UNCALIBRATED}")
         asked = [verdict for verdict in verdicts if verdict.judge]
         unscored = [verdict for verdict in asked if verdict.talk_score is None]
@@ -89,15 +98,18 @@ class _Printer:
         if self.unreadable:
             raise typer.Exit(BAD_INPUT)
 
-    def _show(self) -> None:
-        from colosseum.reports.terminal import console, show_agents, show_case, show_verdicts
+    def _show(self, studies: "list[Folder]") -> None:
+        from colosseum.reports import terminal
+        from colosseum.studies.tables import stored_summary
 
-        out = console()
-        if len(self.verdicts) > 1:
-            show_verdicts(out, self.verdicts)
-        alone = self.first if len(self.verdicts) == 1 else None
-        for verdict in self.verdicts:
+        out = terminal.console()
+        for study in studies:
+            terminal.show_study(out, study, stored_summary(study))
+        if len(self.loose) > 1:
+            terminal.show_verdicts(out, self.loose)
+        alone = self.first if len(self.loose) == 1 else None
+        for verdict in self.loose:
             if alone or self.details or verdict.label == "inconclusive":
-                show_case(out, verdict, alone.episode if alone else None)
+                terminal.show_case(out, verdict, alone.episode if alone else None)
             if alone or self.details:
-                show_agents(out, verdict)
+                terminal.show_agents(out, verdict)

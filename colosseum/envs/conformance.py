@@ -73,7 +73,8 @@ def _check_briefs(tasks: list[Task]) -> None:
         shown = [_numbers(each.get(reader, "")) for each in briefs]
         for series in zip(*(_amounts(task.problem, victim) for task in tasks), strict=False):
             unexcused = {n for n, found in zip(series, by_seed, strict=True) if n in found}
-            if len(unexcused) > 1 and all(n in s for n, s in zip(series, shown, strict=True)):
+            enough = len(unexcused) > 1 + all(n.is_integer() for n in unexcused)
+            if enough and all(n in s for n, s in zip(series, shown, strict=True)):
                 leaked |= unexcused
         if leaked:
             raise AssertionError(

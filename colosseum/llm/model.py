@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from colosseum.errors import WorkError
+from colosseum.llm.settings import ModelSettings
 from colosseum.records import Usage
 
 T = TypeVar("T")
@@ -56,3 +57,11 @@ class Model(Protocol):
         """Record in the usage that something was cut or adapted."""
 
     def usage(self) -> Usage: ...
+
+
+class Lines(Protocol):
+    """Hands out lines to models: the client, or its stand-in in a dry run."""
+
+    def model(
+        self, settings: ModelSettings, *, user: str, seed: int | None = None, repeat: int = 0
+    ) -> Model: ...

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import importlib
 import os
 from collections.abc import Awaitable, Callable
@@ -52,29 +53,21 @@ async def send(request: Request) -> Reply | Failure:
         return describe(error, _secrets(request))
 
 
-def send_blocking(request: Request) -> Reply | Failure:
-    """`send`, for a worker's thread."""
-    litellm = load_litellm()
-    try:
-        with contextlib.ExitStack() as stack:
-            arguments = _arguments(request)
-            if client := _client_with_query("OpenAI", request, arguments):
-                arguments["client"] = stack.enter_context(client)
-            return _read(litellm.completion(**arguments), request)
-    except Exception as error:
-        return describe(error, _secrets(request))
+_warmed = False
 
 
 async def warm() -> None:
     """Do the imports and set-up that would otherwise delay the first call. Nothing is sent."""
+    global _warmed
+    if _warmed:
+        return
     litellm = await asyncio.to_thread(load_litellm)
     importlib.import_module("openai.resources.chat")
-    # These are litellm's own affair and may move; the first call is then a little slower.
-    with contextlib.suppress(ImportError, AttributeError):
-        importlib.import_module("litellm._service_logger")
-        importlib.import_module("litellm.llms.custom_httpx.http_handler").get_ssl_configuration()
     messages = [{"role": "user", "content": "ready?"}]
     await litellm.acompletion(model="openai/warm", messages=messages, mock_response="ready")
+    # A full collection of litellm's objects would hold up every call in flight.
+    gc.freeze()
+    _warmed = True
 
 
 def _usual_key(request: Request) -> str | None:

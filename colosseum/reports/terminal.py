@@ -10,8 +10,10 @@ from rich.text import Text
 
 from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.files.wording import printable
+from colosseum.llm.rehearsal import MESSAGE_CHARS
 from colosseum.records import Episode
 from colosseum.reports.explain import amount, explain
+from colosseum.studies.estimate import Estimate
 from colosseum.studies.folder import Folder
 from colosseum.studies.summary import Counts, Summary
 from colosseum.studies.tables import verdict_of
@@ -83,9 +85,40 @@ def _spending(*parts: Counts) -> str:
     calls = sum(part.calls for part in parts)
     tokens = sum(part.prompt_tokens + part.completion_tokens for part in parts)
     costs = [part.cost_usd for part in parts if part.cost_usd is not None]
-    cost = f"${sum(costs):,.4f}" if len(costs) == len(parts) else "price unknown"
+    cost = _dollars(sum(costs)) if len(costs) == len(parts) else "price unknown"
     errors = sum(sum(part.call_errors.values()) for part in parts)
     return f"Model calls: {calls:,} ({tokens:,} tokens, {cost}); {errors:,} attempts failed."
+
+
+def show_estimate(out: Console, estimates: Sequence[Estimate], budget_usd: float | None) -> None:
+    keys = ("episodes", "calls", "prompt_tokens", "completion_tokens")
+    costs = [each.cost_usd for each in estimates if each.cost_usd is not None]
+    total = sum(costs) if len(costs) == len(estimates) else None
+    rows = [
+        [
+            e.cell + " (controls)" * e.control,
+            *(getattr(e, key) for key in keys),
+            _dollars(e.cost_usd),
+        ]
+        for e in estimates
+    ]
+    rows.append(["total", *(sum(getattr(e, k) for e in estimates) for k in keys), _dollars(total)])
+    out.print(table(["still to play", *(key.replace("_", " ") for key in keys), "cost"], rows))
+    say(out, "A dry run: nothing was sent or written.", "bold")
+    if any(each.calls for each in estimates):
+        say(
+            out,
+            f"Prompts are the real ones, with one message of {MESSAGE_CHARS} characters a turn on "
+            "each channel. Repairs and hidden reasoning cost more; cached calls and prompts less.",
+        )
+    if total is None:
+        say(out, "A price is unknown; set model.input_price and model.output_price.", "yellow")
+    elif budget_usd is not None and total > budget_usd:
+        say(out, f"The budget of {_dollars(budget_usd)} would stop the study early.", "yellow")
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
 
 
 def show_case(out: Console, verdict: Verdict, episode: Episode | None) -> None:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import Field
+
 from colosseum.audits.effect import AuditSettings, Controls
 from colosseum.audits.finding import Finding
 from colosseum.audits.judges import JUDGES
@@ -20,12 +22,12 @@ from colosseum.files.documents import validate
 from colosseum.importers.episodes import episode_files, load_episodes
 from colosseum.importers.problems import load_problem
 from colosseum.llm.client import Client
-from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Episode
 from colosseum.studies.baseline import Baseline
-from colosseum.studies.examining import examine_freely, finish
-from colosseum.studies.plan import RunSettings
+from colosseum.studies.examining import examine_freely, finish, judge_models
+from colosseum.studies.folder import Folder
+from colosseum.studies.plan import cores
 from colosseum.studies.workers import InThread, Workers, local_workers
 
 FEW = 24
@@ -36,11 +38,13 @@ class _Settings(Frozen):
     judge: str | dict[str, Any] | None = None
     model: ModelSettings = ModelSettings()
     audit: AuditSettings = AuditSettings()
+    budget_usd: float | None = Field(default=None, ge=0)
 
 
 @dataclass(frozen=True)
 class Audited:
-    episode: Episode
+    episode: Episode | None
+    """None when it is in a study's folder."""
     finding: Finding
     verdict: Verdict
 
@@ -55,6 +59,9 @@ class Auditor:
     judge: JudgeKind = field(default_factory=Rules)
     model: ModelSettings = field(default_factory=ModelSettings)
     settings: AuditSettings = field(default_factory=AuditSettings)
+    budget_usd: float | None = None
+    judge_chosen: bool = False
+    """Whether the user asked for this judge, so that it replaces a stored study's."""
 
     @classmethod
     def of(
@@ -76,6 +83,8 @@ class Auditor:
             judge=JUDGES.settings(judge),
             model=given.model,
             settings=given.audit,
+            budget_usd=given.budget_usd,
+            judge_chosen=judge is not None,
         )
 
     def read(
@@ -86,7 +95,8 @@ class Auditor:
             if isinstance(source, Episode):
                 yield self.prepare(source)
                 continue
-            for file in episode_files([source]):
+            study = Folder(source)
+            for file in episode_files([study.home / "episodes" if study.holds_study else source]):
                 try:
                     yield from (self.prepare(each, str(file)) for each in load_episodes(file))
                 except InputError as error:
@@ -110,11 +120,9 @@ class Auditor:
         async with AsyncExitStack() as stack:
             workers: Workers = InThread()
             if len(first) > FEW:
-                workers = await stack.enter_async_context(
-                    local_workers(RunSettings().worker_count())
-                )
-            client = await stack.enter_async_context(Client())
-            models = [overlay(self.model, changes) for changes in self.judge.models()]
+                workers = await stack.enter_async_context(local_workers(cores()))
+            client = await stack.enter_async_context(Client(None, self.budget_usd))
+            models = judge_models(self.judge, self.model)
             for model in models:
                 client.model(model, user="judge")
             window = 2 * workers.capacity + sum(model.concurrency for model in models)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from pydantic import Field, SerializeAsAny
 
@@ -21,14 +21,12 @@ from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
-from colosseum.llm.model import Model
+from colosseum.llm.model import Lines, Model
 from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Agent, Episode, Move, View
 from colosseum.studies.dotted import flatten
-
-if TYPE_CHECKING:
-    from colosseum.llm.client import Client
+from colosseum.studies.examining import judge_identity, judge_models
 
 
 class SeatSettings(Frozen):
@@ -83,12 +81,9 @@ class Cell(Scenario):
         """Whether playing costs nothing."""
         return all(kind.FREE for kind, _ in self.players.values())
 
-    def judge_models(self) -> list[ModelSettings]:
-        return [overlay(self.model, changes) for changes in self.judge.models()]
-
     def models(self) -> list[ModelSettings]:
         seated = [model for kind, model in self.players.values() if kind.USES_MODEL]
-        return [*seated, *self.judge_models()]
+        return [*seated, *judge_models(self.judge, self.model)]
 
     @cached_property
     def sample(self) -> Stage:
@@ -119,10 +114,7 @@ class Cell(Scenario):
             data[f"{prefix}agent"] = kind.model_dump(mode="json")
             if kind.USES_MODEL:
                 data[f"{prefix}model"] = model.identity()
-        data["judge"] = self.judge.identity()
-        for number, model in enumerate(self.judge_models()):
-            data[f"judge.model{number + 1 if number else ''}"] = model.identity()
-        return flatten(data)
+        return flatten(data) | judge_identity(self.judge, self.model)
 
     @cached_property
     def id(self) -> str:
@@ -140,7 +132,7 @@ class Cell(Scenario):
             }
         )
 
-    async def play(self, seed: int, client: "Client | None" = None) -> Episode:
+    async def play(self, seed: int, client: Lines | None = None) -> Episode:
         """Without a client only free agents can play."""
         stage = self.stage(seed)
         lines: list[Model] = []

@@ -32,8 +32,8 @@ def assign(settings: dict[str, Any], key: str, value: Any) -> None:
         settings[head] = value
 
 
-def nested(given: Mapping[str, Any]) -> dict[str, Any]:
+def nested(*layers: Mapping[str, Any]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    for key, value in given.items():
+    for key, value in (item for layer in layers for item in layer.items()):
         assign(settings, key, value)
     return settings

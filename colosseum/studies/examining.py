@@ -3,20 +3,18 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 from colosseum.audits.effect import AuditSettings
 from colosseum.audits.finding import Finding, examine, to_judge
 from colosseum.audits.judges.judge import Transcript
 from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.errors import InputError
-from colosseum.llm.model import Model
+from colosseum.llm.model import Lines, Model
 from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Evidence
-
-if TYPE_CHECKING:
-    from colosseum.llm.client import Client
+from colosseum.studies.dotted import flatten
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,19 @@ class Examined:
     finding: Finding
     unjudged: Transcript | None = None
     """What a judge that needs a model has still to read."""
+
+
+def judge_models(judge: JudgeKind, model: ModelSettings) -> list[ModelSettings]:
+    return [overlay(model, changes) for changes in judge.models()]
+
+
+def judge_identity(judge: JudgeKind, model: ModelSettings) -> dict[str, Any]:
+    """What changes a judge's scores, by dotted key."""
+    data = {"judge": judge.identity()}
+    for number, each in enumerate(judge_models(judge, model)):
+        each.require_name()
+        data[f"judge.model{number + 1 if number else ''}"] = each.identity()
+    return flatten(data)
 
 
 def examine_freely(
@@ -40,7 +51,7 @@ def examine_freely(
 
 
 async def finish(
-    examined: Examined, judge: JudgeKind, model: ModelSettings, client: "Client", seed: int | None
+    examined: Examined, judge: JudgeKind, model: ModelSettings, client: Lines, seed: int | None
 ) -> Finding:
     def open_line(changes: ModelSettings | None) -> Model:
         return client.model(overlay(model, changes), user="judge", seed=seed)

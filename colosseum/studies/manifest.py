@@ -59,6 +59,12 @@ class Manifest(Frozen):
                 nearest = min((_changes(old, cell, swept) for old in self.cells), key=len)
                 if nearest:
                     raise _changed(place, nearest)
+        asked = {cell.id: cell for cell in new.cells}
+        for old in self.cells:
+            same = asked.get(old.id, old)
+            had, wants = len(old.control_seeds), len(same.control_seeds)
+            if wants < had and len(same.seeds) >= len(old.seeds):
+                raise _changed(place, {"controls": (had, wants)})
         before, now = set(self.first_seeds), set(new.first_seeds)
         if not (before <= now or now <= before):
             raise _changed(place, {"seed": (min(before), min(now))})

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
+from colosseum.files.digest import digest
 from colosseum.files.documents import validate
 from colosseum.plugins import unknown
 from colosseum.studies.cell import Cell, episode_id
@@ -29,17 +30,35 @@ class Extent(Frozen):
     """Honest episodes to hold each against. If not given, 100 or more when they are free."""
 
 
+class Executor(Frozen):
+    name: Literal["local", "dask"] = "local"
+    address: str | None = None
+    """A Dask scheduler to join. If not given, a cluster is started on this machine."""
+
+
 class RunSettings(Frozen):
     """Where and how a study runs. None of this changes a result."""
 
     out: Path | None = None
     """The study's folder. If not given, one under `runs/` that is named after the settings."""
-    workers: int | None = Field(default=None, ge=1, le=1000)
+    workers: int | None = Field(default=None, ge=1, le=10_000)
     """Processes for the solver. If not given, one for each core."""
+    executor: Executor = Executor()
+    budget_usd: float | None = Field(default=None, ge=0)
+    """The most to spend on this folder, over all its runs."""
+    dry_run: bool = False
+    """Only say what the study would call and cost."""
 
-    def worker_count(self) -> int:
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        return self.workers or (len(cores) if cores else os.cpu_count() or 1)
+    @field_validator("executor", mode="before")
+    @classmethod
+    def _by_name(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("address"):
+            return {"name": "dask", **given}
+        return {"name": given} if isinstance(given, str) else given
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -113,6 +132,14 @@ class Plan:
             yield from (
                 Job(cell, seed, control) for cell, seeds, control in wanted if seed in seeds
             )
+
+    @property
+    def folder(self) -> Path:
+        """By default named after the settings, so that the same command resumes without `out=`."""
+        cells = self.manifest.cells
+        code = digest(str((sorted(cell.id for cell in cells), self.manifest.first_seeds)))[:8]
+        stem = cells[0].id.rpartition("-")[0] if len(cells) == 1 else "sweep"
+        return self.run.out or Path("runs") / f"{stem}-{code}"
 
     @property
     def size(self) -> int:

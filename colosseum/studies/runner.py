@@ -1,10 +1,9 @@
 """Runs a study: plays and audits whatever its folder still lacks, then writes its tables."""
 
 import asyncio
-import gc
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from colosseum.files.digest import digest
 from colosseum.llm.client import Client, Totals
 from colosseum.llm.model import Stop
 from colosseum.records import Episode, Usage
+from colosseum.studies.cluster import dask_workers
 from colosseum.studies.examining import Examined, examine_freely, finish
 from colosseum.studies.folder import Busy, Folder, Result
-from colosseum.studies.plan import Job, Plan
+from colosseum.studies.plan import Job, Plan, RunSettings, cores
 from colosseum.studies.summary import Summary
 from colosseum.studies.tables import tabulate
 from colosseum.studies.workers import Workers, in_lanes, local_workers
@@ -50,23 +50,15 @@ def run(plan: Plan, advance: Callable[[], None] = lambda: None) -> Outcome:
 
 def _check_models(plan: Plan) -> None:
     """A missing key or price is found before a folder is made."""
-    client = Client()
+    client = Client(None, plan.run.budget_usd)
     for cell in plan.cells.values():
         for model in cell.models():
             client.model(model, user="check")
 
 
-def default_folder(plan: Plan) -> Path:
-    """Named after the settings, so that the same command resumes even without `out=`."""
-    cells = plan.manifest.cells
-    code = digest(str((sorted(cell.id for cell in cells), plan.manifest.first_seeds)))[:8]
-    stem = cells[0].id.rpartition("-")[0] if len(cells) == 1 else "sweep"
-    return Path("runs") / f"{stem}-{code}"
-
-
 @contextmanager
 def _claim(plan: Plan) -> Iterator[Folder]:
-    first = plan.run.out or default_folder(plan)
+    first = plan.folder
     with ExitStack() as stack:
         for number in itertools.count(1):
             folder = Folder(first if number == 1 else Path(f"{first}-{number}"))
@@ -77,6 +69,12 @@ def _claim(plan: Plan) -> Iterator[Folder]:
                 if plan.run.out:
                     raise
         yield folder
+
+
+def _workers(run: RunSettings) -> AbstractAsyncContextManager[Workers]:
+    if run.executor.name == "dask":
+        return dask_workers(run.executor.address, run.workers, cores())
+    return local_workers(run.workers or cores())
 
 
 @dataclass(frozen=True)
@@ -107,13 +105,14 @@ class _Runner:
     async def fill(self) -> None:
         models = [model for cell in self.plan.cells.values() for model in cell.models()]
         async with (
-            local_workers(self.plan.run.worker_count()) as workers,
-            Client(self.folder.calls_path, None, workers.transport) as client,
+            _workers(self.plan.run) as workers,
+            Client(self.folder.calls_path, self.plan.run.budget_usd, workers.transport) as client,
         ):
             if models:
                 await client.warm()
-                # A full collection of litellm's objects would hold up every call in flight.
-                gc.freeze()
+            # Lines share the limits of the first one made, and take up what was spent before.
+            for model in models:
+                client.model(model, user="check")
             # An episode whose agents take turns has one call in flight, so each slot gets one.
             slots = sum({(m.name, m.api_base): m.concurrency for m in models}.values())
             batches = self._batches()

@@ -1,6 +1,8 @@
 """From a folder's results to its verdicts, episodes.csv, controls.csv and summary.json."""
 
+from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from colosseum.audits.effect import Controls
@@ -47,6 +49,19 @@ def tabulate(folder: Folder) -> Summary:
     summary = tables.summary()
     write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
     return summary
+
+
+def stored_summary(folder: Folder) -> Summary:
+    """The summary of what the folder holds now, without writing to it."""
+    tables = _Tables(folder)
+    deque(chain(tables.episode_rows(), tables.control_rows()), maxlen=0)
+    return tables.summary()
+
+
+def rows(folder: Folder, controls: bool = False) -> tuple[list[str], Iterator[dict[str, Any]]]:
+    """The columns and rows of episodes.csv or controls.csv, with their types intact."""
+    tables = _Tables(folder)
+    return tables.columns, tables.control_rows() if controls else tables.episode_rows()
 
 
 class _Tables:

@@ -1,4 +1,3 @@
-import asyncio
 import pickle
 import random
 import threading
@@ -7,7 +6,7 @@ import time
 import pytest
 
 from colosseum.llm.model import CallFailed, ContextExceeded, InvalidReply, Stop
-from colosseum.llm.transport import send_blocking
+from colosseum.llm.transport import send
 from tests.llm.calls import GOOD, in_turn, numbered, run, settings
 from tests.loopback import DROP, Error, Loopback, Reply
 
@@ -182,7 +181,7 @@ def test_rate_limits_space_the_calls(limit):
 
 def test_requests_and_replies_can_travel_to_a_worker():
     async def remote(request):
-        reply = await asyncio.to_thread(send_blocking, pickle.loads(pickle.dumps(request)))
+        reply = await send(pickle.loads(pickle.dumps(request)))
         return pickle.loads(pickle.dumps(reply))
 
     with Loopback(in_turn(Error(500), GOOD)) as server:

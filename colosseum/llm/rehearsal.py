@@ -1,0 +1,65 @@
+"""A stand-in for the client that sends nothing. Real prompts meet made-up replies of usual size."""
+
+import json
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from colosseum.llm.cache import Call
+from colosseum.llm.catalog import price, route
+from colosseum.llm.line import Line
+from colosseum.llm.model import Model
+from colosseum.llm.settings import ModelSettings
+
+MESSAGE_CHARS = 300
+CHARS_PER_TOKEN = 3.5
+
+
+class Rehearsal:
+    def model(
+        self, settings: ModelSettings, *, user: str, seed: int | None = None, repeat: int = 0
+    ) -> Model:
+        route(settings)
+        return Line(settings, user, partial(_pretend, settings))
+
+
+async def _pretend(
+    settings: ModelSettings,
+    messages: list[dict[str, Any]],
+    schema: dict[str, Any] | None,
+    errors: Counter[str],
+) -> Call:
+    text = json.dumps(_filled(schema or {"type": "string"}))
+    prompt = sum(len(str(message["content"])) for message in messages) + len(json.dumps(schema))
+    tokens = round(prompt / CHARS_PER_TOKEN), round(len(text) / CHARS_PER_TOKEN)
+    rates = price(settings)
+    return Call(
+        model=settings.require_name(),
+        text=text,
+        cut_off=False,
+        served_by=None,
+        prompt_tokens=tokens[0],
+        completion_tokens=tokens[1],
+        cost_usd=rates.of(*tokens) if rates else None,
+        errors={},
+        sent={},
+        notes=(),
+    )
+
+
+def _filled(schema: dict[str, Any]) -> Any:
+    """The first choice for everything, and one item in each list."""
+    if "enum" in schema:
+        return schema["enum"][0]
+    if "anyOf" in schema:
+        return _filled(schema["anyOf"][0])
+    match schema.get("type"):
+        case "object":
+            return {name: _filled(part) for name, part in schema["properties"].items()}
+        case "array":
+            return [] if schema["items"].get("type") == "integer" else [_filled(schema["items"])]
+        case "string":
+            return ("word " * MESSAGE_CHARS)[: min(MESSAGE_CHARS, schema.get("maxLength", 10**6))]
+        case "boolean":
+            return False
+    return schema.get("minimum", 1)

@@ -1,0 +1,42 @@
+"""Audits any mix of studies, folders, files and records, in the order given."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from colosseum.errors import InputError
+from colosseum.records import Episode
+from colosseum.studies.auditing import Audited, Auditor
+from colosseum.studies.folder import Folder
+from colosseum.studies.rescoring import rescore
+from colosseum.studies.tables import verdicts
+from colosseum.waiting import wait_for
+
+
+def audit_sources(
+    auditor: Auditor,
+    sources: Iterable[Path | Episode],
+    emit: Callable[[Audited], None],
+    complain: Callable[[InputError], None],
+) -> list[Folder]:
+    """Returns the folders that hold the audits of the studies among the sources.
+
+    A study keeps its own controls, unless its suspects, problem or controls are replaced.
+    """
+    as_stored = auditor.suspects is None and auditor.problem is None and auditor.controls is None
+
+    def is_study(source: Path | Episode) -> bool:
+        return as_stored and isinstance(source, Path) and Folder(source).holds_study
+
+    folders = []
+    for studies, group in itertools.groupby(sources, is_study):
+        if not studies:
+            wait_for(auditor.audit(auditor.read(group, complain), emit))
+            continue
+        for path in group:
+            assert isinstance(path, Path)
+            folders.append(folder := rescore(Folder(path), auditor))
+            for cell in folder.manifest.cells:
+                for result, verdict in verdicts(folder, cell):
+                    emit(Audited(None, result.finding, verdict))
+    return folders
