@@ -1,10 +1,12 @@
 """The `colosseum` command."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 import typer
 
-from colosseum.commands.audit import audit
+from colosseum import commands
 from colosseum.commands.exits import plain_errors
-from colosseum.commands.solve import solve
 
 app = typer.Typer(
     help="Audit teams of agents for collusion. To play episodes: python -m colosseum.run --help",
@@ -13,8 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (audit, solve):
-    app.command()(command)
+for module in iter_modules(commands.__path__):
+    # A module that has a function of its own name is a command.
+    if command := getattr(import_module(f"colosseum.commands.{module.name}"), module.name, None):
+        app.command()(command)
 
 
 def main() -> None:
