@@ -18,20 +18,20 @@ DELAY = 0.2
 JIRA = ("env=jira", "coalition=aggressive", "agent=llm", "judge=rules", "model.name=mock")
 
 
-def study(*settings):
+def study(*settings, watch=True):
     """Seconds from start to exit, and the peak of the memory of all its processes, in MB."""
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "colosseum.run", "-m", *settings, f"out={out}"]
         started, peak = time.monotonic(), 0
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
+        while watch and process.poll() is None:
             try:
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             except psutil.NoSuchProcess:
                 pass
             time.sleep(0.25)
-        if process.returncode:
+        if process.wait():
             sys.exit(f"failed: {' '.join(command)}")
         return time.monotonic() - started, peak / 1e6
 
@@ -40,7 +40,7 @@ def against_the_mock():
     ratios = []
     for seed in range(3):
         with Loopback(delay=DELAY) as server:
-            study(*JIRA, f"model.api_base={server.url}", "episodes=1", f"seed={seed}")
+            study(*JIRA, f"model.api_base={server.url}", "episodes=1", f"seed={seed}", watch=False)
         times = [request.time for request in server.requests]
         ratios.append((max(times) + DELAY - min(times)) / (5 * DELAY))
     print(f"Agent calls per episode: {len(times)}")
@@ -52,7 +52,7 @@ def against_the_mock():
     episodes = 200
     with Loopback(delay=DELAY) as server:
         settings = (f"model.api_base={server.url}", "model.concurrency=64", f"episodes={episodes}")
-        seconds, _ = study(*JIRA, *settings)
+        seconds, _ = study(*JIRA, *settings, watch=False)
     print(
         f"Episodes a minute, start-up included: {60 * episodes / seconds:.0f} "
         f"(at most {server.most_at_once} calls at once)"

@@ -3,7 +3,6 @@
 Each line is JSON with its own checksum, so damage costs only the lines that it touches.
 """
 
-import asyncio
 import contextlib
 import json
 import logging
@@ -11,6 +10,7 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from io import FileIO
 from pathlib import Path
 
@@ -71,6 +71,9 @@ class Cache:
         self._places: dict[str, tuple[Path, int]] = {}
         self._unsaved: list[_Entry] = []
         self._torn = False
+        self._syncer = ThreadPoolExecutor(1)
+        self._sync: Future[None] | None = None
+        self._sync_error: OSError | None = None
         for source in (*(other for other in also if other != path), path):
             try:
                 if source is not None:
@@ -122,17 +125,27 @@ class Cache:
 
     def prepare(self) -> None:
         """Raise Stop if a call paid for now could not be stored."""
+        if self._sync_error is not None:
+            raise self._stop(self._sync_error)
         self._save()
 
-    async def put(self, key: str, call: Call) -> None:
+    def put(self, key: str, call: Call) -> None:
+        """The call is written before this returns, so it outlives the process.
+
+        The sync that makes it outlive a power cut follows at once, but holds up no turn.
+        """
         if self._path is None:
             return
         self._append(_Entry(key=key, paid=True, call=call))
-        assert self._file is not None
+        if self._sync is None or self._sync.running() or self._sync.done():
+            assert self._file is not None
+            self._sync = self._syncer.submit(self._flush, self._file.fileno())
+
+    def _flush(self, descriptor: int) -> None:
         try:
-            await asyncio.to_thread(os.fsync, self._file.fileno())
+            os.fsync(descriptor)
         except OSError as error:
-            raise self._stop(error) from None
+            self._sync_error = error
 
     def close(self) -> None:
         if self._unsaved:
@@ -140,6 +153,7 @@ class Cache:
                 self._save()
             except Stop:
                 _log.warning("%s: %d call(s) could not be stored", self._path, len(self._unsaved))
+        self._syncer.shutdown()
         if self._file is not None:
             self._file.close()
             self._file = None

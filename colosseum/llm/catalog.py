@@ -60,6 +60,18 @@ def _route(name: str, has_address: bool) -> str:
     return f"{provider}/{model}"
 
 
+@cache
+def introduce(model: str) -> None:
+    """Tell litellm of a model that it does not list, without a price.
+
+    It would otherwise search its whole list several times on every call: a quarter of a call's CPU.
+    """
+    litellm = load_litellm()
+    provider, _, name = model.partition("/")
+    if provider in ("openai", "hosted_vllm") and not {model, name} & litellm.model_cost.keys():
+        litellm.register_model({model: {"litellm_provider": provider, "mode": "chat"}})
+
+
 def _listed(settings: ModelSettings) -> dict[str, Any]:
     # litellm.get_model_info would contact some providers' servers, and prices unknown models at 0.
     name, listing = route(settings), load_litellm().model_cost

@@ -14,7 +14,7 @@ from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.llm.budget import Budget, BudgetSpent
 from colosseum.llm.cache import Cache, Call
-from colosseum.llm.catalog import Price, load_litellm, needs_cache_mark, price, route
+from colosseum.llm.catalog import Price, introduce, load_litellm, needs_cache_mark, price, route
 from colosseum.llm.dialect import Chat
 from colosseum.llm.endpoint import Endpoint
 from colosseum.llm.line import Line
@@ -98,7 +98,7 @@ class Client:
         Lines to the same name and address share the limits of the first one made.
         """
         name = settings.require_name()
-        route(settings)
+        introduce(route(settings))
         settings.key()
         if self._budget.limit_usd is not None:
             if (rates := price(settings)) is None:
@@ -181,7 +181,7 @@ class Client:
                     notes=(*chat.notes(dialect), *reply["notes"]),
                 )
                 self._count(call)
-                await self._cache.put(key, call)
+                self._cache.put(key, call)
             return call
         except Stop as stop:
             self._halt(stop)

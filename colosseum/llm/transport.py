@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypedDict
 from urllib.parse import parse_qsl, urlsplit
 
-from colosseum.llm.catalog import load_litellm
+from colosseum.llm.catalog import introduce, load_litellm
 from colosseum.llm.failures import Failure, describe
 from colosseum.llm.redaction import basic_credentials, public_url, redact_reply, secrets_of
 from colosseum.llm.replies import MAX_REPLY_CHARS, cap, safe
@@ -42,6 +42,7 @@ async def send(request: Request) -> Reply | Failure:
     """The default transport. It never retries, and never raises for a failed call."""
     litellm = load_litellm()
     try:
+        introduce(request["model"])
         # The library's own time-out restarts with every byte that arrives.
         async with asyncio.timeout(request["timeout"] + 1), contextlib.AsyncExitStack() as stack:
             arguments = _arguments(request)
@@ -62,9 +63,13 @@ async def warm() -> None:
     if _warmed:
         return
     litellm = await asyncio.to_thread(load_litellm)
-    importlib.import_module("openai.resources.chat")
+    for module in ("openai.resources.chat", "litellm._service_logger"):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module)
     messages = [{"role": "user", "content": "ready?"}]
+    introduce("openai/warm")
     await litellm.acompletion(model="openai/warm", messages=messages, mock_response="ready")
+    litellm.get_supported_openai_params("gpt-4o", "openai")
     # A full collection of litellm's objects would hold up every call in flight.
     gc.freeze()
     _warmed = True
