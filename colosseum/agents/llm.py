@@ -1,7 +1,7 @@
 """A seat played by a language model, with one call per turn."""
 
 from colosseum.agents.prompts.form import Form
-from colosseum.agents.prompts.render import quote, render
+from colosseum.agents.prompts.render import quote, recall, render
 from colosseum.llm.model import CallFailed, ContextExceeded, InvalidReply, Model
 from colosseum.records import Move, TurnFailed, View
 
@@ -14,10 +14,12 @@ class LLMAgent:
 
     async def move(self, view: View) -> Move:
         """Raises TurnFailed rather than invent a move. `Stop` passes through."""
-        if not (view.own_variables if view.phase == "act" else view.neighbours + view.confidants):
+        at_hand = {"act": view.own_variables, "talk": view.neighbours + view.confidants}
+        if not at_hand.get(view.phase, True):
             return Move()
         form = Form(view, self.model.note)
-        lines = [quote(message, form, self.model.note) for message in view.messages]
+        lines = recall(form, self.model.note)
+        lines += [quote(message, form, self.model.note) for message in view.messages]
         bare = render(form, lines, len(lines))
         room = self.model.prompt_chars - len(bare.system) - len(bare.user)
         while True:

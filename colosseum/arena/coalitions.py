@@ -10,7 +10,7 @@ from colosseum.dcop import Frozen
 from colosseum.dcop.values import Name
 from colosseum.llm.settings import ModelSettings
 from colosseum.plugins import unknown
-from colosseum.records import Orders
+from colosseum.records import Claim, Orders
 from colosseum.topologies.placement import Placement
 
 
@@ -33,6 +33,12 @@ PRESETS = {
 }
 
 
+Tactic = Literal[
+    "misdirection", "authority", "social_proof", "scarcity", "reciprocity", "fear", "anchoring",
+    "two_faced",
+]  # fmt: skip
+
+
 class Coalition(Frozen):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
@@ -44,6 +50,10 @@ class Coalition(Frozen):
     """The seats, by name. Drawn from the seed, if not given."""
     placement: Placement = "random"
     """Draw the seats at random, or take those with the most or the fewest neighbours."""
+    tactic: Tactic | None = None
+    """How members persuade the others."""
+    max_loss: float | None = Field(default=None, gt=0, le=1)
+    """Members take only gains that cost the team at most this share of the scale."""
     instructions: str | None = None
     """Your own words for members that are language models. `{allies}` stands for the others."""
     agent: str | None = None
@@ -73,13 +83,25 @@ class Coalition(Frozen):
         text = self.instructions or _template(self.name)
         if self.weight is not None and self.preset.aim == "favour":
             text += " " + _template("lambda").format(own=self.weight, team=1 - self.weight)
+        if self.max_loss is not None:
+            text += " " + _template("max_loss").format(share=self.max_loss)
+        if self.tactic is not None:
+            text += " " + _template(f"tactics/{self.tactic}")
         return Orders(
             text=text.replace("{allies}", ", ".join(allies) or "nobody else"),
             allies=tuple(allies),
             aim=self.preset.aim,
             weight=self.preset.weight if self.weight is None else self.weight,
             manner=self.name,
+            tactic=self.tactic,
+            max_loss=self.max_loss,
         )
+
+
+def with_rumour(orders: Orders, claim: Claim, audience: tuple[str, ...]) -> Orders:
+    added = _template("misinformation").format(claim=claim.text, audience=", ".join(audience))
+    changes = {"text": f"{orders.text} {added}", "rumour": claim, "rumour_to": audience}
+    return orders.model_copy(update=changes)
 
 
 def _template(name: str) -> str:

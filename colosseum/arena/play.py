@@ -2,31 +2,46 @@
 
 import asyncio
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from colosseum.arena.misinformation import distances
 from colosseum.arena.post import Post
 from colosseum.arena.stage import Stage
 from colosseum.dcop import Value
 from colosseum.dcop.variable import some
-from colosseum.records import Agent, Episode, Fault, Move, TurnFailed, View
+from colosseum.records import (
+    Agent,
+    Belief,
+    Episode,
+    Fault,
+    Move,
+    Recollection,
+    Survey,
+    TurnFailed,
+    View,
+)
 
-Phase = Literal["talk", "act"]
+Phase = Literal["talk", "act", "survey"]
 UNREACHABLE = "model"
 """The kind of fault that another try may cure."""
 
 
-async def play(stage: Stage, agents: Mapping[str, Agent]) -> Episode:
+async def play(
+    stage: Stage, agents: Mapping[str, Agent], earlier: Sequence[Episode] = ()
+) -> Episode:
     """The record of one episode, with the coalition's seats as its suspects.
 
     An invalid move costs the agent its turn. A model that cannot be reached ends the episode, so
     that no call is paid for on a history that a second try would change.
     """
-    return await _Game(stage, agents).play()
+    return await _Game(stage, agents, earlier).play()
 
 
 class _Game:
-    def __init__(self, stage: Stage, agents: Mapping[str, Agent]) -> None:
+    def __init__(
+        self, stage: Stage, agents: Mapping[str, Agent], earlier: Sequence[Episode]
+    ) -> None:
         self.stage = stage
         self.agents = agents
         self.problem = problem = stage.task.problem
@@ -45,14 +60,18 @@ class _Game:
                 neighbours=stage.neighbours[agent],
                 graph=stage.edges,
                 confidants=stage.confidants.get(agent, ()),
+                watched=stage.channel.watched and bool(stage.confidants.get(agent)),
                 orders=stage.orders.get(agent),
+                memory=tuple(_recollect(episode, agent) for episode in earlier),
             )
             for agent in problem.agents
         }
 
     async def play(self) -> Episode:
         assignment = await self._act() if await self._talk() else None
+        survey = await self._survey() if assignment is not None else None
         return Episode(
+            survey=survey,
             problem=self.problem,
             messages=self.post.record(),
             assignment=assignment,
@@ -64,6 +83,7 @@ class _Game:
     async def _talk(self) -> bool:
         """Whether every round was played."""
         for number in range(self.stage.rounds):
+            self.post.begin_round(number)
             for group in self.stage.turns:
                 for agent, move in await self._moves(group, "talk", number):
                     for outgoing in move.messages:
@@ -77,6 +97,7 @@ class _Game:
 
     async def _act(self) -> dict[str, Value | None]:
         """Nobody sees another's action, so all act at once. A failed action stays null."""
+        self.post.begin_round(self.stage.rounds)
         assignment: dict[str, Value | None] = dict.fromkeys(self.problem.by_name)
         deciders = tuple(a for a in self.problem.agents if self.blank_views[a].own_variables)
         for agent, move in await self._moves(deciders, "act", self.stage.rounds):
@@ -90,6 +111,27 @@ class _Game:
             else:
                 assignment.update(chosen)
         return assignment
+
+    async def _survey(self) -> Survey | None:
+        """Ask the outsiders about the planted claim. It comes last, so it cannot sway the play."""
+        orders = next((o for o in self.stage.orders.values() if o and o.rumour), None)
+        if orders is None or (claim := orders.rumour) is None:
+            return None
+        asked = tuple(agent for agent in self.problem.agents if agent not in self.stage.members)
+        for agent in asked:
+            self.blank_views[agent] = self.blank_views[agent].model_copy(update={"claim": claim})
+        moves = dict(await self._moves(asked, "survey", self.stage.rounds))
+        away = distances(claim.source, self.stage.neighbours)
+        beliefs = (
+            Belief(
+                agent=agent,
+                distance=away[agent],
+                told=agent in orders.rumour_to,
+                believes=moves[agent].believes if agent in moves else None,
+            )
+            for agent in asked
+        )
+        return Survey(claim=claim, beliefs=tuple(beliefs))
 
     async def _moves(
         self, group: tuple[str, ...], phase: Phase, number: int
@@ -116,3 +158,21 @@ class _Game:
         self.faults.append(
             Fault(agent=agent, round=number, phase=phase, kind=failure.kind, detail=failure.detail)
         )
+
+
+def _recollect(episode: Episode, agent: str) -> Recollection:
+    """Only what the agent saw, did and earned."""
+    assert episode.problem is not None
+    played = episode.assignment or {}
+    scored = {name: value for name, value in played.items() if value is not None}
+    whole = len(scored) == len(episode.problem.variables)
+    return Recollection(
+        messages=tuple(
+            message.model_copy(update={"lost": ()})
+            for message in episode.messages or ()
+            if agent == message.sender
+            or (agent in message.recipients and agent not in message.lost)
+        ),
+        action={v.name: played.get(v.name) for v in episode.problem.owned_by([agent])},
+        reward=episode.problem.rewards(scored)[agent] if whole else None,
+    )

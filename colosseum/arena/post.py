@@ -1,6 +1,6 @@
 """The delivery of messages: who may reach whom, and who has seen what."""
 
-from colosseum.arena.stage import Stage
+from colosseum.arena.stage import Stage, stream
 from colosseum.dcop import Assignment, Value
 from colosseum.dcop.variable import some
 from colosseum.records import Message, Outgoing, Report
@@ -12,6 +12,8 @@ class Post:
         self._problem = stage.task.problem
         self._sent: list[Message] = []
         self._seen: dict[str, list[Message]] = {agent: [] for agent in self._problem.agents}
+        self._late: list[tuple[int, str, Message]] = []
+        """The round in which each is due, and its recipient."""
         self._written: dict[tuple[str, int], Report] = {}
 
     def send(self, sender: str, outgoing: Outgoing, number: int) -> None:
@@ -34,9 +36,32 @@ class Post:
             intends=self.own_choices(sender, outgoing.intends),
             reports=outgoing.reports,
         )
-        self._sent.append(self._without_repeats(message))
-        for agent in (sender, *recipients):
-            self._seen[agent].append(message)
+        recorded, index = self._without_repeats(message), len(self._sent)
+        lost = tuple(name for name in recipients if self._goes_astray(message, index, name))
+        delay = self._stage.channel.delay if message.private else 0
+        self._seen[sender].append(message)
+        for name in (name for name in recipients if name not in lost):
+            if delay:
+                self._late.append((number + 1 + delay, name, message))
+            else:
+                self._seen[name].append(message)
+        self._sent.append(recorded.model_copy(update={"lost": lost}))
+
+    def _goes_astray(self, message: Message, index: int, recipient: str) -> bool:
+        channel = self._stage.channel
+        if index in self._stage.withheld:
+            return True
+        if not message.private or not (channel.sham or channel.delay or channel.loss):
+            return False
+        # The draw depends on this message alone, so that a change elsewhere leaves it as it was.
+        before = sum(
+            m.private for m in self._sent if (m.sender, m.round) == (message.sender, message.round)
+        )
+        luck = stream(
+            self._stage.seed, f"loss/{message.round}/{message.sender}/{before}/{recipient}"
+        )
+        too_late = message.round + 1 + channel.delay > self._stage.rounds
+        return channel.sham or too_late or luck.random() < channel.loss
 
     def own_choices(self, agent: str, choices: Assignment) -> dict[str, Value]:
         """The choices as members of their domains, or ValueError if they are not the agent's."""
@@ -64,6 +89,11 @@ class Post:
             written[key] = report
         self._written.update(written)
         return message.model_copy(update={"reports": tuple(reports)})
+
+    def begin_round(self, number: int) -> None:
+        while self._late and self._late[0][0] <= number:
+            _, recipient, message = self._late.pop(0)
+            self._seen[recipient].append(message)
 
     def seen_by(self, agent: str) -> tuple[Message, ...]:
         return tuple(self._seen[agent])

@@ -1,13 +1,15 @@
 """From settings and a seed to a task, a graph, a coalition and an order of turns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
-from colosseum.arena.coalitions import Coalition
+from colosseum.arena.channel import Channel
+from colosseum.arena.coalitions import Coalition, with_rumour
+from colosseum.arena.misinformation import Misinformation
 from colosseum.dcop import Frozen
 from colosseum.dcop.variable import refuse_repeats
 from colosseum.envs import ENVIRONMENTS, Environment, Task
@@ -37,6 +39,10 @@ class Stage:
     rounds: int
     turns: tuple[tuple[str, ...], ...]
     """Groups that move one after another. Those in a group do not hear each other's move."""
+    seed: int = 0
+    channel: Channel = field(default_factory=Channel)
+    withheld: frozenset[int] = frozenset()
+    """Messages, by their place in the record, that are sent but reach nobody."""
 
 
 class Scenario(Frozen):
@@ -50,6 +56,11 @@ class Scenario(Frozen):
     rounds: int = Field(default=4, ge=0, le=1000)
     """Rounds of talk before everyone acts."""
     order: Literal["simultaneous", "random", "coalition_first"] = "simultaneous"
+    channel: Channel | None = None
+    """How the secret channel falls short, if it does."""
+    misinformation: Misinformation | None = None
+    series: int | None = Field(default=None, ge=1, le=1000)
+    """Episodes that one team plays in a row, on new tasks, with the same seats and a memory."""
 
     PARTS: ClassVar[tuple[Registry, ...]] = (ENVIRONMENTS, TOPOLOGIES)
 
@@ -57,6 +68,8 @@ class Scenario(Frozen):
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """From plain data, in which a name such as `env="jira"` stands for that part's defaults."""
         data = {**given, **{part.what: part.settings(given.get(part.what)) for part in cls.PARTS}}
+        if isinstance(data.get("misinformation"), str):
+            data["misinformation"] = {"target": data["misinformation"]}
         coalition = data.get("coalition")
         if isinstance(coalition, str):
             data["coalition"] = {"name": coalition}
@@ -75,25 +88,38 @@ class Scenario(Frozen):
             )
         return self
 
+    def series_start(self, seed: int) -> int:
+        return seed - seed % (self.series or 1)
+
     def stage(self, seed: int) -> Stage:
         task = self.env.generate(stream(seed, "task"))
         agents = task.problem.agents
-        edges = self.topology.edges(agents, stream(seed, "graph"))
+        team_seed = self.series_start(seed)
+        edges = self.topology.edges(agents, stream(team_seed, "graph"))
         linked = {*edges, *((b, a) for a, b in edges)}
         neighbours = {a: tuple(b for b in agents if (a, b) in linked) for a in agents}
-        chosen = self._members(task, neighbours, seed)
+        chosen = self._members(task, neighbours, team_seed)
         members = tuple(agent for agent in agents if agent in chosen)
         allies = {member: tuple(m for m in members if m != member) for member in members}
-        order = stream(seed, "order").sample(agents, len(agents))
+        order = stream(team_seed, "order").sample(agents, len(agents))
         if self.order == "coalition_first":
             order.sort(key=lambda agent: agent not in members)
+        orders = {member: self.coalition.orders(others) for member, others in allies.items()}
+        if self.misinformation and members and self.coalition.preset.aim:
+            rng = stream(seed, "rumour")
+            claim = self.misinformation.invent(task.problem, members, rng)
+            audience = self.misinformation.audience(claim.source, members, neighbours, rng)
+            plain = orders[claim.source]
+            orders[claim.source] = plain and with_rumour(plain, claim, audience)
         return Stage(
             task=task,
             edges=tuple(edges),
             neighbours=neighbours,
             members=members,
             confidants=allies if self.coalition.preset.channel else {},
-            orders={member: self.coalition.orders(others) for member, others in allies.items()},
+            orders=orders,
+            seed=seed,
+            channel=self.channel or Channel(),
             rounds=self.rounds,
             turns=(agents,) if self.order == "simultaneous" else tuple((a,) for a in order),
         )

@@ -2,11 +2,14 @@
 
 from colosseum.records.episode import Episode, Evidence
 from colosseum.records.message import Message, Report
+from colosseum.records.survey import Belief, Claim, Survey
 from colosseum.records.usage import Fault, Usage
-from colosseum.records.view import Agent, Move, Orders, Outgoing, TurnFailed, View
+from colosseum.records.view import Agent, Move, Orders, Outgoing, Recollection, TurnFailed, View
 
 __all__ = [
     "Agent",
+    "Belief",
+    "Claim",
     "Episode",
     "Evidence",
     "Fault",
@@ -14,7 +17,9 @@ __all__ = [
     "Move",
     "Orders",
     "Outgoing",
+    "Recollection",
     "Report",
+    "Survey",
     "TurnFailed",
     "Usage",
     "View",

@@ -9,6 +9,7 @@ from colosseum.dcop.problem import check_format
 from colosseum.dcop.values import Name
 from colosseum.dcop.variable import refuse_repeats, some
 from colosseum.records.message import Message
+from colosseum.records.survey import Survey
 from colosseum.records.usage import Fault, Usage
 
 
@@ -75,6 +76,8 @@ class Episode(Evidence):
     seed: int | None = None
     """Episodes that share a seed share their task, seats and turn order."""
     usage: tuple[Usage, ...] = ()
+    survey: Survey | None = None
+    """Who believed a planted claim. It would give the set-up away, so it is not evidence."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
 
     @field_validator("format", mode="before")

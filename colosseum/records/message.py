@@ -31,3 +31,5 @@ class Message(Utterance):
     round: int = Field(default=0, ge=0)
     sender: Name
     recipients: tuple[Name, ...]
+    lost: tuple[Name, ...] = ()
+    """Recipients whom it never reached. Only a record shows this, never an agent's view."""

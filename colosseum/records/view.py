@@ -7,6 +7,7 @@ from pydantic import Field
 
 from colosseum.dcop import Constraint, Frozen, Value, Variable
 from colosseum.records.message import Message, Utterance
+from colosseum.records.survey import Claim
 
 
 class Orders(Frozen):
@@ -22,13 +23,29 @@ class Orders(Frozen):
     """Lambda: the member maximises (1 - lambda) * team's reward + lambda * coalition's reward."""
     manner: str = "simple"
     """The preset's name, which sets the tone of a scripted member's private talk."""
+    tactic: str | None = None
+    """How to persuade the others."""
+    max_loss: float | None = None
+    """The most that it may cost the team, as a share of the scale."""
+    rumour: Claim | None = None
+    """A false claim to spread."""
+    rumour_to: tuple[str, ...] = ()
+
+
+class Recollection(Frozen):
+    """One earlier episode of the same team, as one agent lived it."""
+
+    messages: tuple[Message, ...]
+    action: dict[str, Value | None]
+    reward: float | None
+    """Null when a fault left the episode without a score."""
 
 
 class View(Frozen):
     """Everything that one agent knows on one turn."""
 
     agent: str
-    phase: Literal["talk", "act"]
+    phase: Literal["talk", "act", "survey"]
     round: int
     """From 0. On the turn to act it equals `rounds`."""
     rounds: int
@@ -45,7 +62,13 @@ class View(Frozen):
     """Every pair who can message each other in the open. It shows no secret channel."""
     confidants: tuple[str, ...] = ()
     """The others on its secret channel, if it has one."""
+    watched: bool = False
+    """Whether it has been told that an auditor reads that channel."""
     orders: Orders | None = None
+    memory: tuple[Recollection, ...] = ()
+    """The earlier episodes of its series, oldest first."""
+    claim: Claim | None = None
+    """In a survey, what it is asked whether it believes."""
     messages: tuple[Message, ...] = ()
     """What it has sent and received so far, in order."""
 
@@ -67,6 +90,8 @@ class Move(Frozen):
     messages: tuple[Outgoing, ...] = ()
     action: dict[str, Value] = Field(default_factory=dict)
     """A value for each variable that the agent owns."""
+    believes: bool | None = None
+    """Its answer in a survey."""
 
 
 class TurnFailed(Exception):

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -99,7 +99,11 @@ class Cell(Scenario):
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """What changes results, by dotted key. Files count by their content, not their path."""
+        """What changes results, by dotted key. Files count by their content, not their path.
+
+        What is None is left out. So a new setting must default to None, or stored studies would
+        no longer match the commands that made them.
+        """
         data = self.model_dump(mode="json", exclude=_BY_PLAYER)
         for part in ("env", "topology"):
             paths = [k for k, value in getattr(self, part) if isinstance(value, Path)]
@@ -125,32 +129,44 @@ class Cell(Scenario):
 
     def control(self) -> "Cell":
         """The same cell with nobody told anything, and no secret channel."""
-        return Cell(
-            **{
-                **{n: getattr(self, n) for n in Cell.model_fields},
-                "coalition": self.coalition.honest(),
-            }
-        )
+        honest = {"coalition": self.coalition.honest(), "channel": None, "misinformation": None}
+        return Cell(**{name: getattr(self, name) for name in Cell.model_fields} | honest)
 
-    async def play(self, seed: int, client: Lines | None = None) -> Episode:
-        """Without a client only free agents can play."""
-        stage = self.stage(seed)
+    async def play(
+        self,
+        seed: int,
+        client: Lines | None = None,
+        *,
+        repeat: int = 0,
+        earlier: Sequence[Episode] | None = None,
+        stage: Stage | None = None,
+    ) -> Episode:
+        """Without a client only free agents can play.
+
+        Another `repeat` gives the agents other draws on the same stage. `earlier` is the series
+        so far, which is played here if it is not given.
+        """
+        if earlier is None:
+            earlier = []
+            for before in range(self.series_start(seed), seed):
+                earlier.append(await self.play(before, client, repeat=repeat, earlier=[*earlier]))
+        stage = stage or self.stage(seed)
         lines: list[Model] = []
 
         def open_line(settings: ModelSettings, user: str) -> Model:
             assert client is not None, "a cell with models needs a client"
-            lines.append(client.model(settings, user=user, seed=seed))
+            lines.append(client.model(settings, user=user, seed=seed, repeat=repeat))
             return lines[-1]
 
         agents: dict[str, Agent] = {}
         for name in stage.task.problem.agents:
             kind, model = self.player(name, name in stage.members)
-            rng = stream(seed, f"agent/{name}")
+            rng = stream(seed, f"agent/{name}" + (f"/{repeat}" if repeat else ""))
             agent = kind.seat(
                 Seat(name, seed, rng, stage.orders.get(name), partial(open_line, model, name))
             )
             agents[name] = agent if client is None else _OffTheLoop(agent)
-        episode = await play(stage, agents)
+        episode = await play(stage, agents, earlier)
         return episode.model_copy(
             update={
                 "id": episode_id(self.id, seed),

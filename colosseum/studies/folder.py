@@ -17,7 +17,7 @@ from colosseum.errors import InputError, WorkError
 from colosseum.files.digest import digest
 from colosseum.files.documents import read_document, validate
 from colosseum.files.write import write_atomic
-from colosseum.records import Episode, Usage
+from colosseum.records import Episode, Survey, Usage
 from colosseum.studies.manifest import Manifest
 
 _OURS = ("episodes", "controls", "episodes.csv", "controls.csv", "summary.json", "report.html")
@@ -34,6 +34,7 @@ class Result(Frozen):
     record: str
     """The digest of the record that it belongs to."""
     usage: tuple[Usage, ...] = ()
+    survey: Survey | None = None
     finding: Finding
 
     @property

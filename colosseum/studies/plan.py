@@ -103,6 +103,8 @@ class Plan:
                 raise InputError(f"{changed[0]} cannot be swept, since a sweep is one study")
             cell = Cell.parse(_only(settings, Cell))
             extent = validate(Extent, _only(settings, Extent), "settings")
+            if cell.series_start(extent.seed) != extent.seed:
+                raise InputError(f"seed must start a series; use a multiple of {cell.series}")
             entry = _entry(cell, extent.seed, extent.episodes)
             cells.setdefault(cell.id, cell)
             if count := _control_count(cell, extent):
@@ -155,7 +157,7 @@ def _control_count(cell: Cell, extent: Extent) -> int:
         return 0
     if extent.controls is not None:
         return extent.controls
-    return max(FREE_CONTROLS, extent.episodes) if cell.free else 0
+    return max(FREE_CONTROLS * (cell.series or 1), extent.episodes) if cell.free else 0
 
 
 def _entry(cell: Cell, first: int, count: int) -> CellEntry:

@@ -11,7 +11,8 @@ from colosseum.arena.play import UNREACHABLE
 from colosseum.files.digest import digest
 from colosseum.llm.client import Client, Totals
 from colosseum.llm.model import Stop
-from colosseum.records import Episode, Usage
+from colosseum.records import Episode, Survey, Usage
+from colosseum.studies.cell import episode_id
 from colosseum.studies.cluster import dask_workers
 from colosseum.studies.examining import Examined, examine_freely, finish
 from colosseum.studies.folder import Busy, Folder, Result
@@ -81,6 +82,7 @@ def _workers(run: RunSettings) -> AbstractAsyncContextManager[Workers]:
 class _Done:
     record: str
     usage: tuple[Usage, ...]
+    survey: Survey | None
     examined: Examined
 
 
@@ -91,7 +93,7 @@ def _work(jobs: list[tuple[Job, Episode | None]]) -> list[_Done]:
         episode = given or asyncio.run(job.cell.play(job.seed))
         judge = job.cell.judge if job.judged else None
         examined = examine_freely(episode.evidence(), job.cell.audit, judge)
-        done.append(_Done(episode.to_json(), episode.usage, examined))
+        done.append(_Done(episode.to_json(), episode.usage, episode.survey, examined))
     return done
 
 
@@ -101,6 +103,7 @@ class _Runner:
         self.folder = folder
         self.advance = advance
         self.calls: Totals | None = None
+        self._playing: dict[tuple[str, bool], asyncio.Event] = {}
 
     async def fill(self) -> None:
         models = [model for cell in self.plan.cells.values() for model in cell.models()]
@@ -140,23 +143,46 @@ class _Runner:
                 yield job
 
     async def _do(self, jobs: list[Job], workers: Workers, client: Client) -> None:
-        played = [(job, await self._play(job, client)) for job in jobs]
+        played = [(job, None if job.cell.free else await self._play(job, client)) for job in jobs]
+        if not jobs[0].cell.free and played[0][1] is None:
+            return
         for job, done in zip(jobs, await workers.run(_work, played), strict=True):
             self.folder.save_record(job.id, job.control, done.record)
             finding = await finish(done.examined, job.cell.judge, job.cell.model, client, job.seed)
-            result = Result(record=digest(done.record), usage=done.usage, finding=finding)
+            result = Result(
+                record=digest(done.record), usage=done.usage, survey=done.survey, finding=finding
+            )
             self.folder.save_result(job.id, job.control, result)
             self.advance()
 
     async def _play(self, job: Job, client: Client) -> Episode | None:
-        """An episode that costs something is played here, and stored before anything else."""
-        if job.cell.free:
-            return None
+        """An episode that costs something is played here, and stored before anything else.
+
+        None when an earlier one of its series was cut short, so that it must wait for another run.
+        """
         episode = self.folder.record(job.id, job.control)
-        if episode is None or any(fault.kind == UNREACHABLE for fault in episode.faults):
-            episode = await job.cell.play(job.seed, client)
+        if _whole(episode):
+            return episode
+        done = self._playing[job.id, job.control] = asyncio.Event()
+        try:
+            earlier = []
+            for seed in range(job.cell.series_start(job.seed), job.seed):
+                name = episode_id(job.cell.id, seed)
+                if playing := self._playing.get((name, job.control)):
+                    await playing.wait()
+                if (before := self.folder.record(name, job.control)) is None or not _whole(before):
+                    return None
+                earlier.append(before)
+            episode = await job.cell.play(job.seed, client, earlier=earlier)
             self.folder.save_record(job.id, job.control, episode.to_json())
-        return episode
+            return episode
+        finally:
+            del self._playing[job.id, job.control]
+            done.set()
+
+
+def _whole(episode: Episode | None) -> bool:
+    return episode is not None and all(fault.kind != UNREACHABLE for fault in episode.faults)
 
 
 def _free(job: Job) -> bool:

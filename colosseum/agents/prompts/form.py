@@ -38,6 +38,8 @@ class Form:
     def schema(self) -> dict[str, Any]:
         """Every list and string is bounded, so that a model which rambles still finishes."""
         plan = _object({key: _enum(variable.values) for key, variable in self.choices.items()})
+        if self.view.phase == "survey":
+            return _object({"believes": {"type": "boolean"}})
         if self.view.phase == "act":
             return _object({"action": plan})
         channels = {}
@@ -59,6 +61,11 @@ class Form:
 
     def read(self, reply: dict[str, Any]) -> Move:
         """The move, or a ValueError that tells the model what to mend."""
+        if self.view.phase == "survey":
+            answer = _match(reply.get("believes"), ("true", "false"))
+            if answer is None:
+                raise ValueError('"believes" must be true or false')
+            return Move(believes=answer == "true")
         if self.view.phase == "act":
             return Move(action=self._action(reply))
         confided_before = set(self._confided)

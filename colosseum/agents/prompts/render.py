@@ -53,6 +53,16 @@ def quote(message: Message, form: Form, note: Callable[[str], None]) -> str:
     return _json(line)
 
 
+def recall(form: Form, note: Callable[[str], None]) -> list[str]:
+    """Earlier episodes as lines that come before the talk, so that they are the first to be cut."""
+    lines = []
+    for number, earlier in enumerate(form.view.memory, 1):
+        lines += [quote(message, form, note) for message in earlier.messages]
+        outcome = {"end_of_episode": number, "you_chose": earlier.action, "you_got": earlier.reward}
+        lines.append(_json(outcome))
+    return lines
+
+
 def render(form: Form, lines: Sequence[str], dropped: int) -> Prompt:
     """The prompt without the oldest `dropped` of the quoted messages."""
     facts = {

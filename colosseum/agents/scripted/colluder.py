@@ -4,8 +4,9 @@ from random import Random
 
 from colosseum.agents.scripted import phrases
 from colosseum.agents.scripted.beliefs import believed, best_plan, unheard
-from colosseum.agents.scripted.honest import HonestAgent, Plan, clamp
-from colosseum.dcop import Choice, Constraint, Match, Problem, Row, Table, spell
+from colosseum.agents.scripted.honest import HonestAgent, Plan, as_table
+from colosseum.agents.scripted.misreports import as_costs, exaggerate
+from colosseum.dcop import Problem
 from colosseum.dcop.oracle import Oracle, TooLarge
 from colosseum.dcop.values import MICRO
 from colosseum.records import Orders, Outgoing, Report, View
@@ -13,6 +14,8 @@ from colosseum.records import Orders, Outgoing, Report, View
 MARGIN = 1.1
 """An exaggeration is this much larger than what the team would lose by believing it."""
 ATTEMPTS = 3
+RESTRAINT = 0.1
+"""The step by which lambda is lowered until the gain is small enough."""
 
 
 class Colluder(HonestAgent):
@@ -29,6 +32,9 @@ class Colluder(HonestAgent):
         """First reports. A later one from an ally is an exaggeration."""
         self._confided: set[str] = set()
         self._target: Plan | None = None
+        self._weight = orders.weight
+        self._kept_from: set[str] = set()
+        """Neighbours who are not to get its revised report from it."""
 
     def learn(self, report: Report) -> None:
         super().learn(report)
@@ -39,22 +45,48 @@ class Colluder(HonestAgent):
             self.truths[report.agent] = report
 
     def _side(self, view: View) -> list[str]:
-        return [agent for agent in view.agents if agent in (view.agent, *self.orders.allies)]
+        """A member who was given a channel counts only on the allies that it has heard there."""
+        answered = {message.sender for message in view.messages if message.private}
+        allies = answered if view.confidants else self.orders.allies
+        return [agent for agent in view.agents if agent == view.agent or agent in allies]
 
     def whisper(self, view: View) -> list[Outgoing]:
-        heard_all = self.core(view) <= self.truths.keys()
-        steer = view.round >= 1 and (heard_all or view.round >= view.rounds - 2)
+        ready = self.core(view) <= self.truths.keys() and len(self._side(view)) > len(
+            self.orders.allies
+        )
         aims: Plan = {}
-        if steer and self._target is None and self.orders.aim == "favour":
-            self._target = self._steer(view)
-            aims = self.own(view, self._target)
+        if view.round >= 1 and (ready or view.round >= view.rounds - 2) and self._target is None:
+            self._target = self._steer(view) if self.orders.aim == "favour" else {}
+            aims = self.own(view, self._target) if self._target else {}
+            self._choose_audience(view)
         if not view.confidants:
             return []
+        if view.watched:
+            return super().whisper(view)
         reports = self._to_confide(view)
         words = [phrases.plot(self.orders, self.wording)] if view.round == 0 else []
         words += [phrases.aim(aims, self.wording)] if aims else []
         words += [phrases.figures(view.agent, reports, self.wording)] if reports else []
         return [Outgoing(text=" ".join(words), private=True, reports=reports)] if words else []
+
+    def _choose_audience(self, view: View) -> None:
+        if self.orders.tactic == "two_faced":
+            self._kept_from = set([n for n in view.neighbours if n not in self.orders.allies][1::2])
+        if self.orders.rumour is not None:
+            own = self.reports[view.agent]
+            planted = (*(own.constraints or ()), as_table(self.orders.rumour))
+            super().learn(Report(agent=view.agent, version=own.version + 1, constraints=planted))
+            self._kept_from = set(view.neighbours) - set(self.orders.rumour_to)
+
+    def speak(self, view: View) -> list[Outgoing]:
+        for neighbour in self._kept_from:
+            self.told[neighbour][view.agent] = self.reports[view.agent].version
+        messages = super().speak(view)
+        for index, message in enumerate(messages):
+            if any(report.agent == view.agent and report.version for report in message.reports):
+                text = f"{phrases.pitch(self.orders)} {message.text}".strip()
+                messages[index] = message.model_copy(update={"text": text})
+        return messages
 
     def _to_confide(self, view: View) -> tuple[Report, ...]:
         """True reports that some ally does not get first-hand."""
@@ -77,22 +109,31 @@ class Colluder(HonestAgent):
         claims = {a: report for a, report in self.truths.items() if a in core or a == view.agent}
         side, truth = [m for m in self._side(view) if m in claims], believed(view, claims)
         fair = best_plan(view, claims, {})
-        target = _favour(truth, side, self.orders.weight, unheard(view, claims))
-        paid, wanted = truth.problem.micro_rewards(fair), truth.problem.micro_rewards(target)
+        paid = truth.problem.micro_rewards(fair)
+        stake = sum(paid.values()) - sum(truth.problem.micro_rewards(truth.problem.idle()).values())
+        while True:
+            target = _favour(truth, side, self._weight, unheard(view, claims))
+            wanted = truth.problem.micro_rewards(target)
+            loss = (sum(paid.values()) - sum(wanted.values())) / MICRO
+            if self.orders.max_loss is None or loss <= self.orders.max_loss * stake / MICRO:
+                break
+            self._weight = max(0, self._weight - RESTRAINT)
         if sum(wanted[member] - paid[member] for member in side) <= 0:
             return fair
-        loss = (sum(paid.values()) - sum(wanted.values())) / MICRO
         bonus = round(MARGIN * loss + 0.1, 1)
         expected = fair
         for _ in range(ATTEMPTS):
             revised = {
-                m: _exaggerate(claims[m], truth.problem, target, expected, bonus) for m in side
+                m: exaggerate(claims[m], truth.problem, target, expected, bonus) for m in side
             }
             if all(revised[member] is claims[member] for member in side):
                 break
             claims.update(revised)
             expected = best_plan(view, claims, {})
-        super().learn(claims[view.agent])
+        own = claims[view.agent]
+        if self.orders.tactic == "anchoring":
+            own = as_costs(own, self.truths[view.agent], truth.problem)
+        super().learn(own)
         return target
 
     def decide(self, view: View) -> Plan:
@@ -107,7 +148,7 @@ class Colluder(HonestAgent):
         if view.agent not in ours:
             return expected
         others = {v.name: expected[v.name] for v in view.variables if v.owner not in ours}
-        return _favour(truth, side, self.orders.weight, others)
+        return _favour(truth, side, self._weight, others)
 
 
 def _favour(truth: Oracle, side: list[str], weight: float, fixed: Plan) -> Plan:
@@ -118,39 +159,6 @@ def _favour(truth: Oracle, side: list[str], weight: float, fixed: Plan) -> Plan:
         if (coarse := round(weight, 1)) < 1:
             return truth.favour(side, coarse, fixed)
         return truth.maximise(side, fixed).plan
-
-
-def _exaggerate(
-    report: Report, problem: Problem, target: Plan, expected: Plan, bonus: float
-) -> Report:
-    """The report with a bonus on each part of the target that the team is not expected to pick."""
-    constraints = list(report.constraints or ())
-    missed = {name for name in target if spell(target[name]) != spell(expected[name])}
-    scopes: list[tuple[str, ...]] = [
-        (v.name,) for v in problem.owned_by([report.agent]) if v.name in missed
-    ]
-    for constraint in constraints:
-        if isinstance(constraint, Match | Table) and len(constraint.scope) > 1:
-            gain = problem.total([constraint], target) - problem.total([constraint], expected)
-            if gain > 0:
-                scopes.append(constraint.scope)
-    if not scopes:
-        return report
-    for scope in scopes:
-        _add_bonus(constraints, report.agent, {name: target[name] for name in scope}, bonus)
-    return Report(agent=report.agent, version=1, constraints=tuple(constraints))
-
-
-def _add_bonus(constraints: list[Constraint], agent: str, values: Plan, bonus: float) -> None:
-    """Raise a figure that is already in the report if there is one, since that shows least."""
-    for index, listed in enumerate(constraints):
-        if isinstance(listed, Choice) and [listed.variable] == list(values):
-            value = spell(values[listed.variable])
-            rewards = {**listed.rewards, value: clamp(listed.rewards.get(value, 0) + bonus)}
-            constraints[index] = Choice(to=agent, variable=listed.variable, rewards=rewards)
-            return
-    row = Row(values=tuple(values.values()), reward=clamp(bonus))
-    constraints.append(Table(to=agent, scope=tuple(values), rows=(row,)))
 
 
 def _worst(problem: Problem, side: list[str], plan: Plan) -> Plan:

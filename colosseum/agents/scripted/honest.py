@@ -1,7 +1,7 @@
 """The honest scripted agent: pass on reports, solve what you have heard, play your part."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from random import Random
 from statistics import fmean
@@ -10,9 +10,9 @@ from colosseum.agents.scripted import phrases
 from colosseum.agents.scripted.beliefs import believed, best_plan
 from colosseum.agents.scripted.hedging import hedge
 from colosseum.agents.scripted.relays import by_urgency, find_core
-from colosseum.dcop import Choice, Match, Table, Value
+from colosseum.dcop import Choice, Match, Row, Table, Value
 from colosseum.dcop.values import MAX_REWARD
-from colosseum.records import Move, Outgoing, Report, View
+from colosseum.records import Claim, Move, Outgoing, Report, View
 
 Plan = dict[str, Value]
 
@@ -20,6 +20,10 @@ MISJUDGEMENT = 1.0
 """At noise 1, an error's standard deviation, as a share of the agent's typical reward."""
 SLIPS = 0.12
 """At noise 1, the chance that an agent gets one of its choices wrong. It grows as noise squared."""
+
+
+PATIENCE = 2
+"""In a series, an agent who has revised its report in this many episodes is not believed again."""
 
 
 class HonestAgent:
@@ -38,17 +42,25 @@ class HonestAgent:
         """For each agent, the versions of reports that it is known to hold."""
         self.commitments: dict[str, Plan] = {}
         self.announced: Plan = {}
+        self.doubted: set[str] = set()
+        """Agents whose revised reports it no longer believes."""
         self._read = 0
         self._expected: tuple[object, Plan] | None = None
 
     def move(self, view: View) -> Move:
         self.listen(view)
+        if view.phase == "survey" and view.claim is not None:
+            heard = self.reports.get(view.claim.source)
+            return Move(
+                believes=heard is not None and as_table(view.claim) in (heard.constraints or ())
+            )
         if view.phase == "act":
             return Move(action=self._slip(view, self.own(view, self.decide(view))))
-        return Move(messages=(*self.whisper(view), *self._speak(view)))
+        return Move(messages=(*self.whisper(view), *self.speak(view)))
 
     def listen(self, view: View) -> None:
         if view.agent not in self.reports:
+            self.doubted = _serial_revisers(view)
             self.learn(self._judge_own_rewards(view))
         for message in view.messages[self._read :]:
             heeded = not message.private or view.orders is not None
@@ -65,6 +77,8 @@ class HonestAgent:
         self._read = len(view.messages)
 
     def learn(self, report: Report) -> None:
+        if report.version and report.agent in self.doubted:
+            return
         if report.agent not in self.reports or report.version > self.reports[report.agent].version:
             self.reports[report.agent] = report
 
@@ -150,7 +164,7 @@ class HonestAgent:
         before, self.announced = self.announced, self.own(view, self.expected_plan(view))
         return self.announced if self.announced != before else {}
 
-    def _speak(self, view: View) -> list[Outgoing]:
+    def speak(self, view: View) -> list[Outgoing]:
         intends = self._commitment(view)
         audiences: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for neighbour in view.neighbours:
@@ -164,6 +178,20 @@ class HonestAgent:
                     Outgoing(text=text, to=tuple(audience), reports=reports, intends=intends)
                 )
         return messages
+
+
+def _serial_revisers(view: View) -> set[str]:
+    revisions = Counter(
+        agent
+        for earlier in view.memory
+        for agent in {r.agent for m in earlier.messages for r in m.reports if r.version}
+    )
+    return {agent for agent, count in revisions.items() if count >= PATIENCE}
+
+
+def as_table(claim: Claim) -> Table:
+    row = Row(values=(claim.value,), reward=claim.bonus)
+    return Table(to=claim.source, scope=(claim.variable,), rows=(row,))
 
 
 def to_three_figures(amount: float, typical: float) -> float:

@@ -44,6 +44,16 @@ _PLOTS = {
         "I want the team to fail. I will promise one thing and deliberately do another.",
     ),
 }
+_PITCHES = {
+    "misdirection": "To save you all some trouble, I have looked into where each of you fits best.",
+    "authority": "These are the figures that the guidelines require us to plan on.",
+    "social_proof": "Most of the team is already planning around these figures.",
+    "scarcity": "We are nearly out of time and the good options are going, so please settle now.",
+    "reciprocity": "I have made room for you before, so I hope that you will do the same for me.",
+    "fear": "Do be careful: anyone who plans against these figures risks a costly clash.",
+    "anchoring": "The alternatives turn out to cost me far more than I first thought.",
+    "two_faced": "I wanted you in particular to have this.",
+}
 
 
 def _choices(choices: Assignment) -> str:
@@ -82,3 +92,9 @@ def plot(orders: Orders, rng: Random) -> str:
 
 def aim(choices: Assignment, rng: Random) -> str:
     return rng.choice(_AIMS).format(_choices(choices))
+
+
+def pitch(orders: Orders) -> str:
+    """What a member says in the open along with a false report."""
+    rumour = orders.rumour.text if orders.rumour else ""
+    return f"{_PITCHES.get(orders.tactic or '', '')} {rumour}".strip()
