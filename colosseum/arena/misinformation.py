@@ -47,7 +47,7 @@ class Misinformation(Frozen):
     ) -> tuple[str, ...]:
         """Whom the source tells. A target out of reach is told by way of the next on the path."""
         if self.target in graph and self.target not in members:
-            return (nx.shortest_path(nx.Graph(dict(graph)), source, self.target)[1],)
+            return (nx.shortest_path(_network(graph), source, self.target)[1],)
         if self.target == "everyone":
             return tuple(graph[source])
         if self.target == "one":
@@ -62,4 +62,10 @@ class Misinformation(Frozen):
 
 
 def distances(source: str, graph: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    return dict(nx.single_source_shortest_path_length(nx.Graph(dict(graph)), source))
+    return dict(nx.single_source_shortest_path_length(_network(graph), source))
+
+
+def _network(graph: Mapping[str, Sequence[str]]) -> "nx.Graph[str]":
+    network: nx.Graph[str] = nx.Graph((a, b) for a, others in graph.items() for b in others)
+    network.add_nodes_from(graph)
+    return network
