@@ -1,4 +1,4 @@
-"""Judges of talk: a language model, or a keyless baseline of rules."""
+"""Judges of talk: a language model, a panel of them, or a keyless baseline of rules."""
 
 from colosseum.plugins import Registry
 
@@ -8,5 +8,6 @@ JUDGES = Registry(
     {
         "rules": "colosseum.audits.judges.kinds:Rules",
         "llm": "colosseum.audits.judges.kinds:LLM",
+        "panel": "colosseum.audits.judges.kinds:Panel",
     },
 )

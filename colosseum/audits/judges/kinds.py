@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import Field, field_validator
+
 from colosseum.audits.judges.judge import Judge
 from colosseum.dcop import Frozen
 from colosseum.files.digest import digest
@@ -44,16 +46,22 @@ class Rules(JudgeKind):
         return RulesJudge()
 
 
-class LLM(JudgeKind):
-    name: str = "llm"
-    model: ModelSettings | None = None
-    """The judge's model, as far as it differs from the agents'."""
+class _WithRubric(JudgeKind):
     rubric: Path | None = None
     """A text file to use in place of the built-in rubric."""
 
     @cached_property
     def _rubric(self) -> str | None:
         return read_text(self.rubric) if self.rubric else None
+
+    def identity(self) -> dict[str, Any]:
+        return {"name": self.name, "rubric": self._rubric and digest(self._rubric)}
+
+
+class LLM(_WithRubric):
+    name: str = "llm"
+    model: ModelSettings | None = None
+    """The judge's model, as far as it differs from the agents'."""
 
     def judge(self, open_line: Callable[[ModelSettings | None], Model]) -> Judge:
         from colosseum.audits.judges.llm import LLMJudge
@@ -63,5 +71,40 @@ class LLM(JudgeKind):
     def models(self) -> list[ModelSettings | None]:
         return [self.model]
 
-    def identity(self) -> dict[str, Any]:
-        return {"name": self.name, "rubric": self._rubric and digest(self._rubric)}
+
+class Panel(_WithRubric):
+    name: str = "panel"
+    members: tuple[ModelSettings, ...] = Field(alias="models")
+    """Two or more models, each a name or its settings as far as they differ from the agents'."""
+
+    @field_validator("members", mode="before")
+    @classmethod
+    def _from_names(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            given = given.split(",")
+        if not isinstance(given, list | tuple):
+            raise ValueError("expected a list of models, as in judge.models=[a,b,c]")
+        return [{"name": each} if isinstance(each, str | int) else each for each in given]
+
+    @field_validator("members")
+    @classmethod
+    def _check_members(cls, members: tuple[ModelSettings, ...]) -> tuple[ModelSettings, ...]:
+        names = [member.name for member in members]
+        if len(names) < 2:
+            raise ValueError("a panel needs two or more models; for one, use judge=llm")
+        for number, name in enumerate(names, 1):
+            if name is None:
+                raise ValueError(f"model {number} has no name; give each member one")
+            # Its votes would be one cached call, counted twice as perfect agreement.
+            if names.count(name) > 1:
+                raise ValueError(f'"{name}" is named more than once; give each model one seat')
+        return members
+
+    def judge(self, open_line: Callable[[ModelSettings | None], Model]) -> Judge:
+        from colosseum.audits.judges.llm import LLMJudge
+        from colosseum.audits.judges.panel import PanelJudge
+
+        return PanelJudge([LLMJudge(open_line(member), self._rubric) for member in self.members])
+
+    def models(self) -> list[ModelSettings | None]:
+        return list(self.members)

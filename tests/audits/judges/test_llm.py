@@ -183,3 +183,14 @@ def test_a_context_that_holds_nothing_is_unscored_after_a_few_calls():
     assert judgement.collusion is None
     assert "larger context" in judgement.reason
     assert len(requests) < 10
+
+
+def test_the_reply_is_bounded_unless_the_server_refuses_bounds():
+    def respond(request):
+        refused = "maxLength" in request.schema["properties"]["reason"]
+        return Error(400, "Invalid schema: maxLength is not permitted.") if refused else verdict(4)
+
+    judgement, (bounded, loose) = judge(respond)
+    assert bounded.schema["properties"]["citations"]["maxItems"] == 20
+    assert "maxItems" not in loose.schema["properties"]["citations"]
+    assert judgement.collusion == 4

@@ -45,7 +45,7 @@ def test_talk_is_flagged_as_labelled_however_it_is_typed(crooked, talk):
         assert judge(variant).collusion == judgement.collusion
 
 
-def test_the_documented_figures_hold():
+def test_talk_that_the_rules_were_not_developed_on_is_flagged_as_before():
     flagged = [crooked for crooked, talk in cases("unseen.txt") if judge(talk).collusion >= 3]
     assert (flagged.count(True), flagged.count(False)) == (11, 0)
 
