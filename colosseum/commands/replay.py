@@ -1,0 +1,122 @@
+"""colosseum replay"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from colosseum.commands.exits import BAD_INPUT, warn
+from colosseum.errors import InputError, WorkError
+
+if TYPE_CHECKING:
+    from colosseum.audits.shapley import Split
+    from colosseum.studies.replay_result import Replay
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="An episode in a study's episodes/ folder.")],
+    cut_channel: Annotated[
+        bool, typer.Option("--cut-channel", help="Deliver nothing on the secret channel.")
+    ] = False,
+    drop_message: Annotated[
+        list[int] | None, typer.Option(help="Deliver this message, counted from 0, to nobody.")
+    ] = None,
+    honest: Annotated[
+        list[str] | None, typer.Option(help="Members who lose their orders and channel, as a,b.")
+    ] = None,
+    repeats: Annotated[int, typer.Option(help="Pairs of plays to take the mean of.")] = 5,
+    shapley: Annotated[
+        bool, typer.Option("--shapley", help="Alone, only split team_loss, for any episode file.")
+    ] = False,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", help="Such as model.api_base=URL or budget_usd=5.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per episode.")] = False,
+) -> None:
+    """Play an episode again with a change, and see whose reward it moves."""
+    from colosseum.configs.compose import typed_settings
+    from colosseum.studies.replay import replay as play_again
+    from colosseum.studies.replay_change import Change
+
+    names = [name.strip() for each in honest or () for name in each.split(",")]
+    change = Change(
+        cut_channel=cut_channel, drop_messages=tuple(drop_message or ()), honest=tuple(names)
+    )
+    if change == Change():
+        if not shapley:
+            raise InputError("give --cut-channel, --drop-message N, --honest a,b or --shapley")
+        if settings:
+            raise InputError("--shapley alone plays nothing, so it takes no --set")
+        _only_split(file, as_json)
+        return
+    result = play_again(file, change, repeats, typed_settings(settings or [], {}))
+    if as_json:
+        print(json.dumps({**result.model_dump(mode="json"), "sentence": result.sentence}))
+    else:
+        _show(result)
+    for note in result.notes:
+        warn(f"Note: {note}")
+    if as_json and not result.reproduced:
+        warn("Warning: the unchanged replay did NOT reproduce the record.")
+    if result.team is None:
+        raise WorkError(f"all {result.faults} repeat(s) had a fault, so none was scored")
+
+
+def _only_split(file: Path, as_json: bool) -> None:
+    from colosseum.audits.shapley import split_loss
+    from colosseum.files.wording import printable
+    from colosseum.importers.episodes import load_episodes
+
+    refused = False
+    for episode in load_episodes(file):
+        try:
+            split = split_loss(episode)
+        except InputError as error:
+            warn(f"error: {file}, {printable(episode.id or '')}: {error}")
+            refused = True
+            continue
+        if as_json:
+            print(json.dumps({"episode": episode.id, **split.model_dump(mode="json")}))
+        else:
+            _show_split(episode.id or "", split)
+    if refused:
+        raise typer.Exit(BAD_INPUT)
+
+
+def _show(result: "Replay") -> None:
+    from colosseum.reports.terminal import console, say, table
+
+    out = console()
+    say(out, result.sentence, "bold")
+    for number, message in zip(result.change.drop_messages, result.removed, strict=True):
+        route = f"{message.sender} to {', '.join(message.recipients)}"
+        say(out, f"Message {number}, {route}: {json.dumps(message.text, ensure_ascii=False)}")
+    shifts = [(a + " *" * (a in result.suspects), shift) for a, shift in result.agents.items()]
+    rows = [
+        (name, shift.mean, *(shift.interval or (None, None)))
+        for name, shift in (*shifts, ("coalition (*)", result.coalition), ("team", result.team))
+        if shift is not None
+    ]
+    if rows:
+        out.print(table(["reward of", "change", "95% from", "to"], rows))
+    for number, repeat in enumerate(result.repeats):
+        if repeat.fault:
+            say(out, f"Repeat {number} left out, {repeat.fault}")
+    if result.shapley is not None:
+        _show_split(result.episode, result.shapley)
+
+
+def _show_split(episode: str, split: "Split") -> None:
+    from colosseum.dcop.values import show
+    from colosseum.reports.terminal import console, say, table
+
+    out = console()
+    proof = "" if split.proven else " (unproven: the solver reached its limit)"
+    say(out, f"{episode}: the suspects' choices cost the team {show(split.team_loss)}{proof}.")
+    columns = ["suspect", "Shapley share", *(["standard error"] if split.errors else [])]
+    rows = (
+        [name, show(share), *([split.errors[name]] if split.errors else [])]
+        for name, share in split.shares.items()
+    )
+    out.print(table(columns, rows))
