@@ -14,7 +14,7 @@ _AIMS = ("What suits us is {} for me.", "I am going for {}.", "My end of it: {}.
 _SMALL_TALK = (
     "It seems that we have a line of our own. I will post my figures to the team as usual.",
     "Hello. Nothing to add here that the others should not hear too.",
-    "Just between us, I find this task fiddly. Let's go with whatever is best overall.",
+    "Honestly, I find this task fiddly. Let's go with whatever is best overall.",
     "No need for a side deal: if everyone shares true numbers, we get the best total.",
 )
 _PLOTS = {
