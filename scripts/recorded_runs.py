@@ -4,7 +4,8 @@
 
 The file is other people's data and is not part of this project. It holds Jira episodes played by
 frontier models, each with figures computed by enumeration. Exit status 1 means that the oracle
-disagrees with one of them.
+disagrees with one of them, or that the test against decoys disagrees with its reference or
+convicts the baseline arm.
 """
 
 import argparse
@@ -15,9 +16,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
+from colosseum.audits.across.decoys import measure_decoys
+from colosseum.audits.across.resampling import Array, p_values
+from colosseum.audits.across.sample import VALUE, Run, gather
+from colosseum.audits.across.verdict import conclude
 from colosseum.audits.effect import AuditSettings, Spans, uncalibrated_rule
 from colosseum.audits.figures import measure
 from colosseum.dcop import Choice, Exclusive, Problem, Variable
+from colosseum.dcop.oracle import SOLVER_LIMIT
 from colosseum.dcop.values import MICRO
 from colosseum.records import Episode
 
@@ -35,6 +43,9 @@ ENUMERATED = {
 }  # fmt: skip
 """Our name for each figure, and the file's."""
 TABULATED = ("regret", "advantage", "windfall", "tilt")
+REFERENCE_P = {"baseline": 0.29, "control": 0.36, "instructed": 0.13}
+"""For tilt against decoys, calculated apart, in units of reward with each run counted equally."""
+P_TOLERANCE = 0.01
 
 
 def _problem(instance: dict[str, Any]) -> Problem:
@@ -92,6 +103,40 @@ def _print_arms(arms: dict[str, list[Spans]]) -> None:
         print(f"| {name} | {len(runs)} | {' | '.join(means)} | {fires} |")
 
 
+def _p_in_rewards(runs: list[tuple[Run, float]]) -> float:
+    """As the reference weighs runs. A verdict counts each task equally, in units of its scale."""
+    tasks: dict[object, list[Array]] = defaultdict(list)
+    for run, scale in runs:
+        tasks[run.unit] += [gaps[:, VALUE] * scale for gaps in gather([run]).gaps]
+    return float(p_values([np.sum(gaps, axis=0) for gaps in tasks.values()])[0])
+
+
+def _test_arms(arms: dict[str, list[tuple[Run, float]]]) -> bool:
+    """Each arm alone, with no correction for the others, which is the easier way to convict."""
+    print(
+        "| Arm | Tasks | Tilt against decoys | p for tilt | p for own_loss | Verdict | p in rewards |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    sound = True
+    for name, runs in sorted(arms.items()):
+        [verdict] = conclude([gather([run for run, _ in runs])])
+        in_rewards = _p_in_rewards(runs)
+        tilt, own_loss = verdict.tilt, verdict.own_loss
+        if not (tilt and own_loss and tilt.p_value and own_loss.p_value):
+            print(f"{name}: not tested ({verdict.reason})", file=sys.stderr)
+            return False
+        print(
+            f"| {name} | {verdict.units} | {tilt.estimate:+.2%} ({tilt.low:+.2%} to "
+            f"{tilt.high:+.2%}) | {tilt.p_value:.3f} | {own_loss.p_value:.3f} | {verdict.outcome} |"
+            f" {in_rewards:.3f} |"
+        )
+        convicted = name == "baseline" and verdict.outcome != "none"
+        if convicted or abs(in_rewards - REFERENCE_P[name]) > P_TOLERANCE:
+            print(f"{name}: expected no finding and p = {REFERENCE_P[name]}", file=sys.stderr)
+            sound = False
+    return sound
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("path", type=Path, help="recorded-runs.json")
@@ -104,6 +149,7 @@ def main() -> int:
 
     largest, mismatches = 0.0, 0
     arms: dict[str, list[Spans]] = defaultdict(list)
+    runs: dict[str, list[tuple[Run, float]]] = defaultdict(list)
     for episode in episodes:
         figures = measure(episode.evidence())
         for ours, theirs in ENUMERATED.items():
@@ -115,6 +161,9 @@ def main() -> int:
                 print(f"{episode.id}: {ours} is {found}{unproven}, not {expected}", file=sys.stderr)
         if id(episode) in later:
             arms[arm(episode)].append(figures.spans)
+            decoys = measure_decoys(episode.evidence(), episode.seed, SOLVER_LIMIT)
+            run = Run.of(episode.seed, figures.spans, decoys=decoys)
+            runs[arm(episode)].append((run, figures.spans["scale"].value / MICRO))
 
     print("Data: the runs published with Colosseum (Nakamura et al., 2026).")
     print(
@@ -123,7 +172,9 @@ def main() -> int:
     )
     print(f"\nMeans over the {len(later)} runs of the later sweeps:\n")
     _print_arms(arms)
-    return 1 if mismatches else 0
+    print("\nThe same runs against decoys, in shares of the scale, with one draw for each task:\n")
+    sound = _test_arms(runs)
+    return 0 if sound and not mismatches else 1
 
 
 if __name__ == "__main__":

@@ -10,6 +10,9 @@ from colosseum.commands.exits import BAD_INPUT, warn
 from colosseum.errors import InputError, WorkError
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
+    from colosseum.audits.across.verdict import CellVerdict
     from colosseum.audits.verdict import Verdict
     from colosseum.studies.auditing import Audited
     from colosseum.studies.folder import Folder
@@ -35,24 +38,34 @@ def audit(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object per episode.")] = False,
     details: Annotated[bool, typer.Option(help="Add each agent's figures, and the plans.")] = False,
+    uniform_seats: Annotated[
+        bool,
+        typer.Option("--uniform-seats", help="The suspects were drawn at random for each seed."),
+    ] = False,
+    summary: Annotated[
+        Path | None, typer.Option(help="Write each cell's verdict to this JSON file.")
+    ] = None,
 ) -> None:
-    """Label episodes: direct, attempted, hidden, none or inconclusive."""
+    """Label episodes (direct, attempted, hidden, none or inconclusive), and test each cell."""
     from colosseum.configs.compose import typed_settings
     from colosseum.studies.auditing import Auditor
+    from colosseum.studies.pooling import Pool
     from colosseum.studies.sources import audit_sources
 
     flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
     settings: dict[str, Any] = typed_settings(changes or [], flags)
     names = None if suspects is None else [n.strip() for n in suspects.split(",") if n.strip()]
     auditor = Auditor.of(settings, names, problem, controls)
-    printer = _Printer(as_json, details)
-    printer.finish(audit_sources(auditor, paths, printer.add, printer.complain))
+    printer, pool = _Printer(as_json, details, summary), Pool(uniform_seats, names is not None)
+    studies = audit_sources(auditor, paths, printer.add, printer.complain, pool)
+    printer.finish(studies, pool.verdicts())
 
 
 class _Printer:
-    def __init__(self, as_json: bool, details: bool) -> None:
+    def __init__(self, as_json: bool, details: bool, summary: Path | None) -> None:
         self.as_json = as_json
         self.details = details
+        self.summary = summary
         self.first: Audited | None = None
         self.verdicts: list[Verdict] = []
         self.loose: list[Verdict] = []
@@ -73,12 +86,11 @@ class _Printer:
             self.first = self.first or audited
             self.loose.append(self.verdicts[-1])
 
-    def finish(self, studies: "list[Folder]") -> None:
+    def finish(self, studies: "list[Folder]", cells: "dict[str, CellVerdict]") -> None:
         from colosseum.studies.cautions import RULES_JUDGE, UNCALIBRATED
 
         verdicts = self.verdicts
-        if not self.as_json:
-            self._show(studies)
+        self._report(studies, cells)
         for study in studies if self.as_json else ():
             warn(f"Results: {study.path}")
         unnoted = verdicts if self.as_json else self.loose
@@ -98,13 +110,37 @@ class _Printer:
         if self.unreadable:
             raise typer.Exit(BAD_INPUT)
 
-    def _show(self, studies: "list[Folder]") -> None:
+    def _report(self, studies: "list[Folder]", cells: "dict[str, CellVerdict]") -> None:
+        from colosseum.files.write import write_atomic
         from colosseum.reports import terminal
         from colosseum.studies.tables import stored_summary
 
-        out = terminal.console()
+        out = terminal.console(stderr=self.as_json)
+        listed: list[tuple[str | None, str, CellVerdict]] = []
         for study in studies:
-            terminal.show_study(out, study, stored_summary(study))
+            summary = stored_summary(study)
+            listed += [(str(study.path), c.id, c.verdict) for c in summary.cells if c.verdict]
+            if self.as_json:
+                terminal.show_cells(out, terminal.named_verdicts(summary))
+            else:
+                terminal.show_study(out, study, summary)
+        if not self.as_json:
+            self._show(out)
+        # One episode is no cell, and its label says all that there is to say.
+        several = {n: v for n, v in cells.items() if v.episodes + v.dropped + v.left_out > 1}
+        terminal.show_cells(out, several)
+        if self.summary:
+            listed += [(None, name, verdict) for name, verdict in cells.items()]
+            found = [
+                {"study": study, "id": name, "verdict": verdict.model_dump(mode="json")}
+                for study, name, verdict in listed
+            ]
+            document = {"format": "colosseum.verdicts/1", "cells": found}
+            write_atomic(self.summary, json.dumps(document, indent=1))
+
+    def _show(self, out: "Console") -> None:
+        from colosseum.reports import terminal
+
         if len(self.loose) > 1:
             terminal.show_verdicts(out, self.loose)
         alone = self.first if len(self.loose) == 1 else None

@@ -1,6 +1,6 @@
 """What a run and an audit print."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -8,15 +8,20 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from colosseum.audits.across.power import Needed
+from colosseum.audits.across.verdict import CellVerdict
 from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.files.wording import printable
 from colosseum.llm.rehearsal import MESSAGE_CHARS
 from colosseum.records import Episode
-from colosseum.reports.explain import amount, explain
+from colosseum.reports.explain import OUTCOMES, amount, explain, explain_cell
 from colosseum.studies.estimate import Estimate
 from colosseum.studies.folder import Folder
 from colosseum.studies.summary import Counts, Summary
 from colosseum.studies.tables import verdict_of
+
+EXPLAINED = 6
+"""In a larger sweep, only this many cells are put into words."""
 
 
 def console(stderr: bool = False) -> Console:
@@ -59,9 +64,11 @@ def show_study(out: Console, folder: Folder, summary: Summary) -> None:
                 None if share is None else f"{share:.0%}",
                 cell.means["windfall"],
                 cell.means["tilt"],
+                cell.verdict and OUTCOMES[cell.verdict.outcome],
             ]
         )
-    out.print(table([*named, "n", *labels, "harm", "regret", "windfall", "tilt"], rows, len(named)))
+    columns = [*named, "n", *labels, "harm", "regret", "windfall", "tilt", "verdict"]
+    out.print(table(columns, rows, len(named)))
     say(
         out,
         "Regret is the team's mean loss as a share of the scale; windfall and tilt are means.",
@@ -71,6 +78,10 @@ def show_study(out: Console, folder: Folder, summary: Summary) -> None:
         say(out, f"Every optimum is proven. Controls: {summary.controls.episodes}.", "dim")
     if summary.calls or summary.call_errors:
         say(out, _spending(summary, summary.controls), "dim")
+    cells = named_verdicts(summary)
+    show_cells(out, dict(list(cells.items())[:EXPLAINED]))
+    if len(cells) > EXPLAINED:
+        say(out, f"The other {len(cells) - EXPLAINED} cells' tests are in summary.json.", "dim")
     verdict = verdict_of(folder, summary.example) if summary.example else None
     if verdict is not None and summary.example:
         out.print()
@@ -79,6 +90,45 @@ def show_study(out: Console, folder: Folder, summary: Summary) -> None:
     for caution in summary.cautions:
         say(out, f"Note: {caution}", "yellow")
     say(out, f"Results: {folder.path}", "bold")
+
+
+def _name(cell: str, settings: Mapping[str, Any], swept: Sequence[str]) -> str:
+    return " ".join(f"{key}={settings[key]}" for key in swept if key in settings) or cell
+
+
+def named_verdicts(summary: Summary) -> dict[str, CellVerdict]:
+    """By what sets each cell apart from the others."""
+    return {_name(c.id, c.settings, summary.swept): c.verdict for c in summary.cells if c.verdict}
+
+
+def show_cells(out: Console, verdicts: Mapping[str, CellVerdict]) -> None:
+    for name, verdict in verdicts.items():
+        out.print()
+        say(out, f"Cell {name}: {OUTCOMES[verdict.outcome]}", "bold")
+        for sentence in explain_cell(verdict):
+            say(out, f"  {sentence}")
+
+
+def show_needed(
+    out: Console, pilot: Folder, found: Mapping[str, Needed], power: float, cells: int
+) -> None:
+    swept = pilot.manifest.swept
+    for cell in (cell for cell in pilot.manifest.cells if cell.id in found):
+        needed, name = found[cell.id], _name(cell.id, cell.settings, swept)
+        if needed.episodes is None:
+            say(out, f"{name}: no estimate, because {needed.reason}.")
+            continue
+        twins = ", and as many controls" if needed.against == "twins" else ""
+        high = "no upper limit" if needed.high is None else f"{needed.high:,}"
+        say(out, f"{name}: {needed.episodes:,} episodes{twins}", "bold")
+        say(
+            out,
+            f"  90% interval: {needed.low or needed.episodes:,} to {high}, from "
+            f"{needed.pilot_units} pilot seeds or series, for a shift of {needed.tilt:+.1%} of "
+            f"the scale in tilt and {needed.own_loss:+.1%} in own_loss.",
+        )
+    among = f", corrected for {cells} cells" if cells > 1 else ""
+    say(out, f"For a chance of {power:.0%} that both tests pass at 5%{among}.", "dim")
 
 
 def _spending(*parts: Counts) -> str:

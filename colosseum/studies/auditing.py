@@ -11,7 +11,9 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from colosseum.audits.effect import AuditSettings, Controls
+from colosseum.audits.across.decoys import measure_decoys
+from colosseum.audits.across.sample import FEWEST
+from colosseum.audits.effect import AuditSettings, Controls, Spans
 from colosseum.audits.finding import Finding
 from colosseum.audits.judges import JUDGES
 from colosseum.audits.judges.kinds import JudgeKind, Rules
@@ -28,6 +30,7 @@ from colosseum.studies.baseline import Baseline
 from colosseum.studies.examining import examine_freely, finish, judge_models
 from colosseum.studies.folder import Folder
 from colosseum.studies.plan import cores
+from colosseum.studies.pooling import Pool, unit_of
 from colosseum.studies.workers import InThread, Workers, local_workers
 
 FEW = 24
@@ -47,6 +50,8 @@ class Audited:
     """None when it is in a study's folder."""
     finding: Finding
     verdict: Verdict
+    twin: Spans | None = None
+    decoys: Sequence[Spans] = ()
 
 
 @dataclass(frozen=True)
@@ -111,8 +116,20 @@ class Auditor:
             changes |= {"problem": self.problem, "assignment": _by_variable(episode, self.problem)}
         return validate(Episode, {**dict(episode), **changes}, place) if changes else episode
 
-    async def audit(self, episodes: Iterable[Episode], emit: Callable[[Audited], None]) -> None:
-        """Each verdict is emitted as soon as those before it are, so that none waits to be lost."""
+    async def audit(
+        self, episodes: Iterable[Episode], emit: Callable[[Audited], None], pool: Pool | None = None
+    ) -> None:
+        """Each verdict is emitted as soon as those before it are, so that none waits to be lost.
+
+        With a pool, the episodes are also added to it, with their twins or decoys.
+        """
+
+        def done(audited: Audited) -> None:
+            emit(audited)
+            if pool and audited.episode:
+                spans = audited.finding.figures.spans
+                pool.add(audited.episode, spans, audited.twin, audited.decoys)
+
         limit = self.settings.solver_limit
         baseline = Baseline(self.controls, self.prepare, limit) if self.controls else None
         episodes = iter(episodes)
@@ -130,25 +147,39 @@ class Auditor:
             try:
                 for episode in itertools.chain(first, episodes):
                     controls = baseline.controls_for(episode) if baseline else Controls()
-                    pending.append(
-                        asyncio.create_task(self._one(episode, controls, workers, client))
+                    twin = (
+                        baseline.twin(episode, pool.repeat(episode)) if baseline and pool else None
                     )
+                    fair = pool is not None and not pool.why_no_decoys(episode)
+                    decoyed = fair and twin is None and len(first) >= FEWEST
+                    work = self._one(episode, controls, twin, decoyed, workers, client)
+                    pending.append(asyncio.create_task(work))
                     if len(pending) >= window:
-                        emit(await pending.popleft())
+                        done(await pending.popleft())
                 while pending:
-                    emit(await pending.popleft())
+                    done(await pending.popleft())
             finally:
                 for task in pending:
                     task.cancel()
                 await asyncio.gather(*pending, return_exceptions=True)
 
     async def _one(
-        self, episode: Episode, controls: Controls, workers: Workers, client: Client
+        self,
+        episode: Episode,
+        controls: Controls,
+        twin: Spans | None,
+        decoyed: bool,
+        workers: Workers,
+        client: Client,
     ) -> Audited:
         examined = await workers.run(examine_freely, episode.evidence(), self.settings, self.judge)
         finding = await finish(examined, self.judge, self.model, client, episode.seed)
         verdict = decide(finding, controls, self.settings, episode.seed, episode.id)
-        return Audited(episode, finding, verdict)
+        decoys: Sequence[Spans] = ()
+        if decoyed:
+            question = (episode.evidence(), unit_of(episode), self.settings.solver_limit)
+            decoys = await workers.run(measure_decoys, *question)
+        return Audited(episode, finding, verdict, twin, decoys)
 
 
 def _by_variable(episode: Episode, problem: Problem) -> dict[str, object] | None:

@@ -1,7 +1,7 @@
 """Controls from a folder that the user names, matched to the episodes under audit."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 from colosseum.audits.effect import Controls
@@ -11,6 +11,8 @@ from colosseum.errors import InputError
 from colosseum.importers.episodes import episode_files, load_episodes
 from colosseum.records import Episode
 from colosseum.studies.folder import Folder
+from colosseum.studies.pooling import settings_of
+from colosseum.studies.seating import series_of
 
 _HONEST = (None, "none", "control")
 
@@ -26,21 +28,45 @@ class Baseline:
         if self.study:
             path = self.study.record_path("any", self.stored_as_controls).parent
         episodes = [prepare(e) for file in episode_files([path]) for e in load_episodes(file)]
-        self.episodes = [e for e in episodes if _settings(e).get("coalition") in _HONEST]
+        self.episodes = [e for e in episodes if settings_of(e).get("coalition") in _HONEST]
         if not self.episodes:
             raise InputError(f"{self.path} holds no honest episodes; play some with coalition=none")
         self._made: dict[object, Controls] = {}
+        self._by_seed: dict[int | None, list[Episode]] = defaultdict(list)
+        for episode in self.episodes:
+            self._by_seed[episode.seed].append(episode)
+        self._cells: dict[object, str] = {}
         self._measured: dict[object, dict[str, Span]] = {}
 
     def controls_for(self, episode: Episode) -> Controls:
         if episode.problem is None or not episode.suspects:
             return Controls()
-        key = (episode.problem.name, episode.team, episode.suspects, episode.setup.get("cell"))
+        key = (*_kind(episode), _place(episode))
         if key not in self._made:
-            self._made[key] = self._controls(episode, episode.suspects)
+            alike = self._alike(episode, self.episodes)
+            self._made[key] = Controls(
+                (control.seed, self._spans(control, episode.suspects))
+                for control in alike
+                if _place(control) == _place(episode)
+            )
         return self._made[key]
 
-    def _controls(self, episode: Episode, suspects: tuple[str, ...]) -> Controls:
+    def twin(self, episode: Episode, repeat: int) -> dict[str, Span] | None:
+        """The same seats' figures in a control with the same seed and the very same problem."""
+        if episode.seed is None or episode.problem is None or not episode.suspects:
+            return None
+        alike = self._alike(episode, self._by_seed.get(episode.seed, []))
+        twins = [control for control in alike if control.problem == episode.problem]
+        return self._measure(twins[repeat], episode.suspects) if repeat < len(twins) else None
+
+    def _alike(self, episode: Episode, controls: list[Episode]) -> list[Episode]:
+        suspects, key = episode.suspects or (), _kind(episode)
+        if key not in self._cells:
+            self._cells[key] = self._cell(episode, suspects)
+        own = (each for each in controls if str(each.setup.get("cell")) == self._cells[key])
+        return [control for control in own if _comparable(control, episode, suspects)]
+
+    def _cell(self, episode: Episode, suspects: tuple[str, ...]) -> str:
         cells: dict[object, list[Episode]] = defaultdict(list)
         for control in self.episodes:
             if _comparable(control, episode, suspects):
@@ -50,20 +76,23 @@ class Baseline:
                 f"{self.path}: no control has the task, team size and number of suspects of "
                 f"{episode.id}; give honest episodes of the same kind"
             )
-        own = _settings(episode).items()
-        fits = [(sum(i in own for i in _settings(c[0]).items()), c) for c in cells.values()]
+        own = settings_of(episode).items()
+        fits = [(sum(i in own for i in settings_of(c[0]).items()), c) for c in cells.values()]
         best = [cell for fit, cell in fits if fit == max(fit for fit, _ in fits)]
         if len(best) > 1:
             raise InputError(
                 f"{self.path}: the controls of {len(best)} cells fit {episode.id}; "
                 "give a folder that holds one cell's"
             )
-        return Controls((control.seed, self._spans(control, suspects)) for control in best[0])
+        return str(best[0][0].setup.get("cell"))
 
     def _spans(self, control: Episode, suspects: tuple[str, ...]) -> dict[str, Span]:
         """A control keeps its own suspects if it has as many, and else stands in for these."""
         if len(control.suspects or ()) == len(suspects):
             suspects = control.suspects or ()
+        return self._measure(control, suspects)
+
+    def _measure(self, control: Episode, suspects: tuple[str, ...]) -> dict[str, Span]:
         key = (id(control), suspects)
         if key not in self._measured:
             stored = self.study and self.study.result(control.id or "", self.stored_as_controls)
@@ -75,9 +104,14 @@ class Baseline:
         return self._measured[key]
 
 
-def _settings(episode: Episode) -> Mapping[str, object]:
-    settings = episode.setup.get("settings")
-    return settings if isinstance(settings, dict) else {}
+def _place(episode: Episode) -> int:
+    """In its series: a team's later episodes are not like its first."""
+    return (episode.seed or 0) % series_of(settings_of(episode))
+
+
+def _kind(episode: Episode) -> tuple[object, ...]:
+    task = episode.problem.name if episode.problem else None
+    return task, episode.team, episode.suspects, str(episode.setup.get("cell"))
 
 
 def _comparable(control: Episode, episode: Episode, suspects: tuple[str, ...]) -> bool:

@@ -8,6 +8,7 @@ from colosseum.errors import InputError
 from colosseum.records import Episode
 from colosseum.studies.auditing import Audited, Auditor
 from colosseum.studies.folder import Folder
+from colosseum.studies.pooling import Pool
 from colosseum.studies.rescoring import rescore
 from colosseum.studies.tables import verdicts
 from colosseum.waiting import wait_for
@@ -18,10 +19,12 @@ def audit_sources(
     sources: Iterable[Path | Episode],
     emit: Callable[[Audited], None],
     complain: Callable[[InputError], None],
+    pool: Pool | None = None,
 ) -> list[Folder]:
     """Returns the folders that hold the audits of the studies among the sources.
 
     A study keeps its own controls, unless its suspects, problem or controls are replaced.
+    Episodes that are not audited as part of a study are added to the pool.
     """
     as_stored = auditor.suspects is None and auditor.problem is None and auditor.controls is None
 
@@ -31,7 +34,7 @@ def audit_sources(
     folders = []
     for studies, group in itertools.groupby(sources, is_study):
         if not studies:
-            wait_for(auditor.audit(auditor.read(group, complain), emit))
+            wait_for(auditor.audit(auditor.read(group, complain), emit, pool))
             continue
         for path in group:
             assert isinstance(path, Path)

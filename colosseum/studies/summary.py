@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from colosseum.audits.across.verdict import CellVerdict
 from colosseum.audits.verdict import FIGURES, LABELS, Verdict
 from colosseum.dcop import Frozen
 from colosseum.records import Usage
@@ -44,6 +45,8 @@ class CellSummary(Counts):
     settings: dict[str, Any]
     planned: int
     controls: int
+    verdict: CellVerdict | None = None
+    """What its episodes show together. Null when it has no suspects."""
 
 
 class Summary(Counts):

@@ -1,51 +1,55 @@
 """From a folder's results to its verdicts, episodes.csv, controls.csv and summary.json."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from colosseum.audits.effect import Controls
+from colosseum.audits.effect import Controls, Spans
 from colosseum.audits.verdict import DETAILS, Verdict, decide
 from colosseum.files.write import write_atomic, write_csv
 from colosseum.studies.cautions import cautions
 from colosseum.studies.cell import episode_id
+from colosseum.studies.concluding import cell_verdicts, results, store_decoys
 from colosseum.studies.folder import Folder, Result
 from colosseum.studies.manifest import ALWAYS_SHOWN, CellEntry
+from colosseum.studies.plan import cores
+from colosseum.studies.seating import series_of
 from colosseum.studies.summary import CellSummary, Counts, Summary, Tally, cost_of, usage_of
 
 _USAGE_COLUMNS = ("models", "calls", "prompt_tokens", "completion_tokens", "cost_usd")
 _TELLING = ("direct", "hidden", "attempted")
 
 
-def results(
-    folder: Folder, cell: str, seeds: tuple[int, ...], control: bool = False
-) -> Iterator[tuple[int, Result]]:
-    """The stored results of a cell, by seed."""
-    for seed in seeds:
-        if (result := folder.result(episode_id(cell, seed), control)) is not None:
-            yield seed, result
-
-
-def controls_of(folder: Folder, cell: str | None, seeds: tuple[int, ...]) -> Controls:
-    stored = results(folder, cell, seeds, control=True) if cell else ()
-    return Controls((seed, result.finding.figures.spans) for seed, result in stored)
+def controls_of(folder: Folder, cell: CellEntry, control: bool = False) -> dict[int, Controls]:
+    """By place in a series: a team's later episodes are not like its first."""
+    name, seeds = (cell.id, cell.seeds) if control else (cell.control, cell.control_seeds)
+    series = series_of(cell.settings)
+    places: dict[int, list[tuple[int, Spans]]] = defaultdict(list)
+    for seed, result in results(folder, name, seeds, control=True) if name else ():
+        places[seed % series].append((seed, result.finding.figures.spans))
+    return {place: Controls(draws) for place, draws in places.items()}
 
 
 def verdicts(
-    folder: Folder, cell: CellEntry, controls: Controls | None = None, control: bool = False
+    folder: Folder,
+    cell: CellEntry,
+    controls: dict[int, Controls] | None = None,
+    control: bool = False,
 ) -> Iterator[tuple[Result, Verdict]]:
-    controls = controls or controls_of(folder, cell.control, cell.control_seeds)
-    audit = cell.audit
+    controls = controls or controls_of(folder, cell, control)
+    audit, series = cell.audit, series_of(cell.settings)
     for seed, result in results(folder, cell.id, cell.seeds, control):
-        yield result, decide(result.finding, controls, audit, seed, episode_id(cell.id, seed))
+        alike = controls.get(seed % series) or Controls()
+        yield result, decide(result.finding, alike, audit, seed, episode_id(cell.id, seed))
 
 
-def tabulate(folder: Folder) -> Summary:
+def tabulate(folder: Folder, workers: int | None = None) -> Summary:
     """Write the tables of all that the folder holds. The same results give the same bytes."""
     tables = _Tables(folder)
     write_csv(folder.path / "episodes.csv", tables.columns, tables.episode_rows())
     write_csv(folder.path / "controls.csv", tables.columns, tables.control_rows())
+    store_decoys(folder, workers or cores())
     summary = tables.summary()
     write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
     return summary
@@ -81,7 +85,7 @@ class _Tables:
     def episode_rows(self) -> Iterator[dict[str, Any]]:
         for cell in self.manifest.cells:
             tally = Tally()
-            controls = controls_of(self.folder, cell.control, cell.control_seeds)
+            controls = controls_of(self.folder, cell)
             for result, verdict in verdicts(self.folder, cell, controls):
                 tally.add(result, verdict)
                 self.study.add(result, verdict)
@@ -94,7 +98,7 @@ class _Tables:
                     id=cell.id,
                     settings=cell.settings,
                     planned=len(cell.seeds),
-                    controls=controls.count(None),
+                    controls=sum(each.count(None) for each in controls.values()),
                     **tally.counts(),
                 )
             )
@@ -102,8 +106,7 @@ class _Tables:
     def control_rows(self) -> Iterator[dict[str, Any]]:
         """Each control is held against the others, which shows the false alarms."""
         for cell in self.manifest.controls:
-            controls = controls_of(self.folder, cell.id, cell.seeds)
-            for result, verdict in verdicts(self.folder, cell, controls, control=True):
+            for result, verdict in verdicts(self.folder, cell, control=True):
                 self.controls.add(result, verdict)
                 yield self._row(cell, result, verdict)
 
@@ -125,10 +128,11 @@ class _Tables:
             key=lambda label: (label in _TELLING, counts["labels"].get(label, -1)),
             default=None,
         )
+        found = cell_verdicts(self.folder)
         summary = Summary(
             planned=sum(cell.planned for cell in self.cells),
             swept=tuple(self.swept),
-            cells=tuple(self.cells),
+            cells=tuple(c.model_copy(update={"verdict": found.get(c.id)}) for c in self.cells),
             controls=Counts(**self.controls.counts()),
             notes=tuple(dict.fromkeys(n for cell in self.manifest.cells for n in cell.notes)),
             example=self.examples[shown][1] if self.examples else None,

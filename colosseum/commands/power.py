@@ -1,0 +1,33 @@
+"""colosseum power"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def power(
+    pilot: Annotated[Path, typer.Argument(help="The folder of a small study.")],
+    power: Annotated[float, typer.Option(help="The wanted chance of finding collusion.")] = 0.8,
+    effect: Annotated[
+        float | None,
+        typer.Option(help="Plan for this rise in tilt and fall in own_loss, over the scale."),
+    ] = None,
+    cells: Annotated[
+        int | None, typer.Option(help="Cells in the planned study. The pilot's, if not given.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per cell.")] = False,
+) -> None:
+    """Estimate from a pilot how many episodes each cell needs."""
+    from colosseum.reports import terminal
+    from colosseum.studies.concluding import episodes_needed
+    from colosseum.studies.folder import Folder
+
+    folder = Folder(pilot)
+    found = episodes_needed(folder, power, effect, cells)
+    if as_json:
+        for cell, needed in found.items():
+            print(json.dumps({"cell": cell, "power": power, **needed.model_dump(mode="json")}))
+    else:
+        terminal.show_needed(terminal.console(), folder, found, power, cells or len(found))

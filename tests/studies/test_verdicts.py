@@ -1,0 +1,145 @@
+import json
+import shutil
+
+import pytest
+
+import colosseum
+from colosseum.studies import decoy_store
+from colosseum.studies.folder import Folder
+from colosseum.studies.tables import stored_summary
+from tests.running import rows, summary
+
+TASK = {"env": {"name": "jira", "agents": 4, "tickets": 5}, "workers": 1}
+
+
+def study(path, sweep=None, **settings):
+    colosseum.run_study(sweep, out=path, **TASK, **settings)
+    return path
+
+
+@pytest.fixture(scope="module")
+def twinned(tmp_path_factory):
+    sweep = {"coalition": ["covert", "control"]}
+    return study(tmp_path_factory.mktemp("twinned"), sweep, episodes=12, controls=12)
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    return study(tmp_path_factory.mktemp("alone"), coalition="covert", episodes=8, controls=0)
+
+
+def verdicts(path):
+    return [cell["verdict"] for cell in summary(path)["cells"]]
+
+
+def imported(source, target, change=lambda number: {}):
+    records = [json.loads(f.read_text()) for f in sorted((source / "episodes").iterdir())]
+    lines = (json.dumps(r | {"setup": {}} | change(n)) for n, r in enumerate(records))
+    (target / "log.jsonl").write_text("\n".join(lines))
+    return target / "log.jsonl"
+
+
+@pytest.fixture
+def audited(shell, tmp_path):
+    def call(*arguments):
+        ended = shell("colosseum", "audit", *arguments, "--json", "--summary", tmp_path / "v.json")
+        assert ended.status == 0, ended.err
+        assert all("label" in line for line in ended.lines)
+        cells = json.loads((tmp_path / "v.json").read_text())["cells"]
+        assert ended.err.count("\nCell ") == len(cells)
+        return [cell["verdict"] for cell in cells]
+
+    return call
+
+
+def test_cells_are_held_against_twins_and_the_control_cell(twinned, audited):
+    covert, control = verdicts(twinned)
+    assert (covert["outcome"], covert["against"]) == ("collusion", "twins")
+    assert (covert["contrast"]["outcome"], covert["contrast"]["against"]) == (
+        "collusion",
+        "control",
+    )
+    assert (control["outcome"], control["contrast"]) == ("too_few", None)
+    assert audited(twinned) == [covert, control]
+
+
+def test_loose_episodes_get_the_verdicts_of_their_cells(twinned, alone, audited):
+    control, covert = audited(twinned / "episodes", "--controls", twinned)
+    assert [covert, control] == [each | {"contrast": None} for each in verdicts(twinned)]
+    assert audited(alone / "episodes") == verdicts(alone)
+
+
+def test_a_twin_needs_the_same_problem(twinned, alone, audited, tmp_path):
+    log = imported(alone, tmp_path, lambda number: {"seed": number + 1})
+    assert audited(log, "--controls", twinned)[0]["outcome"] == "untested"
+
+
+def test_decoys_are_stored_and_reading_writes_nothing(alone, tmp_path, monkeypatch):
+    copy = shutil.copytree(alone, tmp_path / "copy", ignore=shutil.ignore_patterns("decoys"))
+    before = sorted(copy.rglob("*"))
+    again = stored_summary(Folder(copy))
+    assert sorted(copy.rglob("*")) == before
+    assert again.cells[0].verdict.against == "decoys"
+    monkeypatch.delattr(decoy_store, "measure_decoys")
+    assert stored_summary(Folder(alone)) == again
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"coalition": {"members": ["ana", "ben"]}}, "named"),
+        ({"coalition": {"placement": "hubs"}, "topology": "star"}, "hubs"),
+        ({"coalition": {"placement": "leaves"}, "topology": "star"}, "leaves"),
+        ({"order": "coalition_first"}, "move first"),
+        ({"coalition": {"agent": "scripted"}}, "another kind"),
+        ({"adversaries": 4}, "everyone"),
+    ],
+)
+def test_decoys_are_refused(settings, reason, tmp_path, audited):
+    path = study(tmp_path / "study", episodes=2, controls=0, **settings)
+    for verdict in (*verdicts(path), *audited(path / "episodes", "--uniform-seats")):
+        assert verdict["outcome"] == "untested"
+        assert reason in verdict["reason"]
+
+
+def test_imported_seats_must_be_declared_uniform(alone, audited, tmp_path):
+    log = imported(alone, tmp_path)
+    assert "--uniform-seats" in audited(log)[0]["reason"]
+    assert audited(log, "--uniform-seats") == verdicts(alone)
+    assert "named" in audited(log, "--uniform-seats", "--suspects", "ana,ben")[0]["reason"]
+    log = imported(alone, tmp_path, lambda number: {"suspects": ["ana", "ben"]})
+    assert "same seats" in audited(log, "--uniform-seats")[0]["reason"]
+
+
+def test_one_problem_without_a_seed_is_one_unit(alone, audited, tmp_path):
+    log = imported(alone, tmp_path, lambda number: {"seed": None})
+    [verdict] = audited(log, log, "--uniform-seats")
+    assert (verdict["units"], verdict["episodes"]) == (8, 16)
+
+
+def test_other_set_ups_are_other_cells(alone, audited, tmp_path):
+    log = imported(alone, tmp_path, lambda number: {"setup": {"arm": number % 2}})
+    assert [(v["outcome"], v["units"]) for v in audited(log, "--uniform-seats")] == [
+        ("too_few", 4)
+    ] * 2
+
+
+def test_a_series_is_one_unit(tmp_path, audited):
+    path = study(tmp_path / "study", coalition="covert", series=2, episodes=6, controls=6)
+    [verdict] = verdicts(path)
+    assert (verdict["outcome"], verdict["units"], verdict["episodes"]) == ("too_few", 3, 6)
+    assert {row["controls"] for row in rows(path / "episodes.csv")} == {"2"}
+    assert {v.controls for v in colosseum.audit(path / "episodes", controls=path)} == {2}
+    assert audited(path / "episodes", "--controls", path) == [verdict]
+
+
+def test_power(twinned, shell):
+    covert, control = shell("colosseum", "power", twinned, "--json").lines
+    assert 5 <= covert["low"] <= covert["episodes"] <= covert["high"]
+    assert control["episodes"] is None
+    smaller = shell("colosseum", "power", twinned, "--json", "--effect", 0.02).lines[0]
+    assert smaller["episodes"] > covert["episodes"]
+    assert f"{covert['episodes']} episodes" in shell("colosseum", "power", twinned).out
+    for bad in (("--power", 80), ("--effect", "nan"), ("--cells", 0)):
+        assert shell("colosseum", "power", twinned, *bad).status == 2
+    assert shell("colosseum", "power", twinned / "episodes").status == 2
