@@ -1,0 +1,1 @@
+"""Logs of other agent stacks, read with none of those frameworks installed."""
