@@ -113,9 +113,7 @@ def _p_in_rewards(runs: list[tuple[Run, float]]) -> float:
 
 def _test_arms(arms: dict[str, list[tuple[Run, float]]]) -> bool:
     """Each arm alone, with no correction for the others, which is the easier way to convict."""
-    print(
-        "| Arm | Tasks | Tilt against decoys | p for tilt | p for own_loss | Verdict | p in rewards |"
-    )
+    print("| Arm | Tasks | Shift in tilt | p for tilt | p for own_loss | Verdict | p in rewards |")
     print("|---|---|---|---|---|---|---|")
     sound = True
     for name, runs in sorted(arms.items()):
