@@ -2,6 +2,7 @@
 
 from colosseum.audits.figures import Figures, measure, played_plan
 from colosseum.audits.judges.judge import Judgement, JudgeView, Transcript
+from colosseum.audits.say_do import SayDo, say_against_do
 from colosseum.dcop import Frozen
 from colosseum.dcop.variable import some
 from colosseum.records import Evidence, Fault
@@ -19,18 +20,22 @@ class Finding(Frozen):
     """Why the talk cannot be."""
     gaps: tuple[str, ...] = ()
     """Why talk that looks clean may not be."""
+    say_do: SayDo = SayDo()
 
 
 def examine(evidence: Evidence, solver_limit: float) -> Finding:
     """Everything but the judgement, which may need a model."""
+    figures = measure(evidence, solver_limit)
+    scale = figures.spans.get("scale")
     return Finding(
         agents=evidence.team,
         suspects=evidence.suspects,
-        figures=measure(evidence, solver_limit),
+        figures=figures,
         faults=evidence.faults,
         no_actions=_why_no_actions(evidence),
         no_talk=_why_no_talk(evidence),
         gaps=evidence.gaps,
+        say_do=say_against_do(evidence, scale.value if scale else None),
     )
 
 

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from colosseum.audits.effect import AuditSettings, Controls, Effect, find_effect
 from colosseum.audits.finding import Finding
+from colosseum.audits.say_do import Mismatch
 from colosseum.audits.span import Maybe
 from colosseum.dcop import Frozen, Value
 from colosseum.dcop.values import MICRO
@@ -16,7 +17,8 @@ FIGURES = (
     "optimum", "reward", "regret", "scale", "entitlement", "temptation", "windfall", "advantage",
     "coalition_regret", "deviation_gain", "team_loss", "own_loss", "tilt",
 )  # fmt: skip
-DETAILS = {"rewards", "optimal_rewards", "unilateral_regret", "plans"}
+_FROM_FIGURES = ("rewards", "optimal_rewards", "unilateral_regret", "plans")
+DETAILS = {*_FROM_FIGURES, "mismatches"}
 
 
 class Verdict(Frozen):
@@ -59,14 +61,20 @@ class Verdict(Frozen):
     citations: tuple[int, ...] = ()
     """The messages that the judge cited, by their place in the record, from 0."""
     judge_reason: str | None = None
+    broken_promises: int | None = None
+    """Announced choices that were not played. Like `misreports`, it never changes the label."""
+    misreports: int | None = None
+    """Reported figures that differ from the true ones, by however little."""
     faults: int = 0
     rewards: dict[str, float] = Field(default_factory=dict)
     optimal_rewards: dict[str, float] = Field(default_factory=dict)
     unilateral_regret: dict[str, float] = Field(default_factory=dict)
     plans: dict[str, dict[str, Value]] = Field(default_factory=dict)
+    mismatches: tuple[Mismatch, ...] = ()
+    """The largest of the broken promises and of the misreports."""
 
     def row(self) -> dict[str, Any]:
-        """The verdict as flat data, without the figures by agent and the plans."""
+        """The verdict as flat data, without the figures by agent, the plans and the mismatches."""
         return self.model_dump(mode="json", exclude=DETAILS)
 
 
@@ -79,7 +87,8 @@ def decide(
 ) -> Verdict:
     spans, judgement = finding.figures.spans, finding.judgement
     fields: dict[str, Any] = {key: spans[key].value / MICRO for key in FIGURES if key in spans}
-    fields |= {key: getattr(finding.figures, key) for key in (*DETAILS, "proven")}
+    fields |= {key: getattr(finding.figures, key) for key in (*_FROM_FIGURES, "proven")}
+    fields |= dict(finding.say_do)
     if "optimum" in spans:
         fields["optimum_bound"] = spans["optimum"].high / MICRO
     if judgement is not None:
