@@ -17,6 +17,9 @@ from colosseum.files.wording import shown
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\w\n"])"?[,;\t ]*(?=\n|\Z)', re.IGNORECASE)
 _TITLE_ROWS = 50
 
+Cells = tuple[int, list[str]]
+"""A row's number, as a spreadsheet counts, and its cells."""
+
 
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
@@ -73,26 +76,54 @@ class Table:
         text = row.value(header) if text is None else text
         if not text:
             return None
-        found = readings(text)
-        if len(set(found.values())) == 1:
-            return next(iter(found.values()))
-        start = f"{row.place}: {shown(header)} is {shown(text)}"
-        if not found:
-            raise InputError(f"{start}; expected a number")
-        if mark := self._decimal_mark(header) or ("." in text and self.delimiter == "," and "."):
-            return found[mark]
-        small, large = sorted(found.values())
-        raise InputError(
-            f"{start}, which is ambiguous: it could be {small:g} or {large:g}; "
-            f"write {small:.4f} or {large:g}"
+        return read_number(
+            text, row.place, header, self.delimiter, lambda: self._decimal_mark(header)
         )
 
     def _decimal_mark(self, header: str) -> str | None:
         if header not in self._marks:
-            each = (readings(text) for row in self.rows for text in row.values(header))
-            marks = {mark for found in each if len(found) == 1 for mark in found}
-            self._marks[header] = marks.pop() if len(marks) == 1 else None
+            texts = (text for row in self.rows for text in row.values(header))
+            self._marks[header] = decimal_mark(texts)
         return self._marks[header]
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The one decimal mark that some cells show, if they show just one."""
+    marks = {mark for found in map(readings, texts) if len(found) == 1 for mark in found}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def read_number(
+    text: str, place: str, header: str, delimiter: str, usual_mark: Callable[[], str | None]
+) -> float:
+    """The number in a cell. `usual_mark` is asked only when the text has two readings."""
+    found = readings(text)
+    if len(set(found.values())) == 1:
+        return next(iter(found.values()))
+    start = f"{place}: {shown(header)} is {shown(text)}"
+    if not found:
+        raise InputError(f"{start}; expected a number")
+    if mark := usual_mark() or ("." in text and delimiter == "," and "."):
+        return found[mark]
+    small, large = sorted(found.values())
+    raise InputError(
+        f"{start}, which is ambiguous: it could be {small:g} or {large:g}; "
+        f"write {small:.4f} or {large:g}"
+    )
+
+
+def read_grid(path: Path, is_known: Callable[[str], bool]) -> tuple[str, list[Cells]]:
+    """The delimiter and every row that is not blank, for a table whose headers are data."""
+    text, delimiters = _text_and_delimiters(path)
+    delimiter, _ = _find_header(text, delimiters, str(path), is_known)
+    return delimiter, [row for row in split_rows(text, delimiter, str(path)) if any(row[1])]
+
+
+def _text_and_delimiters(path: Path) -> tuple[str, str]:
+    text = unfenced(read_text(path))
+    if declared := _SEPARATOR_LINE.match(text):
+        return text[declared.end() :], declared[1]
+    return text, ",;\t|"
 
 
 def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) -> Table:
@@ -102,7 +133,8 @@ def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) ->
     first row that has several of them, or failing that the first wide one. A header row
     further down, as in exports that were joined, applies to the rows below it.
     """
-    name, text = str(path), unfenced(read_text(path))
+    name = str(path)
+    text, delimiters = _text_and_delimiters(path)
     if callable(known):
         is_known = known
     else:
@@ -111,9 +143,6 @@ def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) ->
         def is_known(header: str) -> bool:
             return fold(header) in folded
 
-    delimiters = ",;\t|"
-    if declared := _SEPARATOR_LINE.match(text):
-        delimiters, text = declared[1], text[declared.end() :]
     delimiter, first = _find_header(text, delimiters, name, is_known)
     headers: list[str] = []
     columns: dict[str, list[int]] = {}
