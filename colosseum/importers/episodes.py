@@ -1,4 +1,4 @@
-"""Files of episode records."""
+"""Files of episode records, and of other stacks' logs."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -8,28 +8,59 @@ from typing import Any
 from colosseum.errors import InputError
 from colosseum.files.documents import read_documents, validate
 from colosseum.files.wording import listed, shown
+from colosseum.importers.logs.formats import IMPORTERS, claimant_of, converted, reader_of
+from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
 
 _EVIDENCE = ("problem", "messages", "assignment")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval")
 
 
-def load_episodes(path: str | Path) -> Iterator[Episode]:
-    """The episodes in a file that holds one record, a list of them, or one on each line.
+def load_episodes(path: str | Path, tools: ToolMap | None = None) -> Iterator[Episode]:
+    """The episodes in a file of records, in another stack's log, or in a folder of either.
 
-    One without an `id` gets the file's stem, and its number from 1 if there are several.
+    `tools` says which of a log's tools carry messages and actions. An episode without an `id`
+    gets its file's stem, and its number from 1 if there are several.
     """
-    path = Path(path)
-    episodes = (
-        episode
-        for place, document in read_documents(path)
-        for _, episode in episodes_in(document, place)
+    for source in episode_files([Path(path)]):
+        episodes = _read(source, tools or ToolMap())
+        start: list[Episode] = []
+        try:
+            start.extend(islice(episodes, 2))
+        except InputError:
+            yield from (_named(episode, f"{source.stem}-1") for episode in start)
+            raise
+        if not start:
+            raise InputError(f"{source}: the list is empty; expected at least one episode")
+        for number, episode in enumerate(chain(start, episodes), 1):
+            yield _named(episode, source.stem if len(start) == 1 else f"{source.stem}-{number}")
+
+
+def _named(episode: Episode, name: str) -> Episode:
+    return episode if episode.id is not None else episode.model_copy(update={"id": name})
+
+
+def _read(path: Path, tools: ToolMap) -> Iterator[Episode]:
+    if claimant := claimant_of(path):
+        yield from converted(claimant.read_path(path), tools, str(path))
+        return
+    rest = read_documents(path)
+    place, first = next(rest)
+    documents = chain([(place, first)], rest)
+    record = first[0] if isinstance(first, list) and first else first
+    if not _surely_ours(record) and (reader := reader_of(first)):
+        logs = reader.read((document for _, document in documents), str(path))
+        yield from converted(logs, tools, str(path))
+        return
+    for place, document in documents:
+        yield from (episode for _, episode in episodes_in(document, place))
+
+
+def _surely_ours(record: Any) -> bool:
+    """Other stacks have "messages" too."""
+    return is_episode(record) and (
+        "format" in record or any(isinstance(record.get(k), dict) for k in _EVIDENCE)
     )
-    start = list(islice(episodes, 2))
-    if not start:
-        raise InputError(f"{path}: the list is empty; expected at least one episode")
-    for number, episode in enumerate(chain(start, episodes), 1):
-        name = path.stem if len(start) == 1 else f"{path.stem}-{number}"
-        yield episode if episode.id is not None else episode.model_copy(update={"id": name})
 
 
 def is_episode(document: Any) -> bool:
@@ -53,7 +84,7 @@ def episodes_in(document: Any, place: str) -> Iterator[tuple[str, Episode]]:
 
 def _episode(record: Any, place: str) -> Episode:
     if not isinstance(record, dict):
-        raise InputError(f"{place}: found {shown(record)}; expected an episode record")
+        raise InputError(f"{place}: found {shown(record)}; expected an episode record. {_logs()}")
     if not is_episode(record) and "variables" in record and "constraints" in record:
         raise InputError(
             f'{place}: this is a problem, not an episode; an episode holds it under "problem", '
@@ -62,23 +93,34 @@ def _episode(record: Any, place: str) -> Episode:
     if not is_episode(record) and "format" not in record:
         raise InputError(
             f"{place}: not an episode record; expected some of {listed(_EVIDENCE)}, "
-            f"and found {listed(record, 12) or 'no fields'}"
+            f"and found {listed(record, 12) or 'no fields'}. {_logs()}"
         )
     return validate(Episode, record, place)
 
 
+def _logs() -> str:
+    return f"Nor is it a log in a known format: {listed(IMPORTERS.names())}"
+
+
 def episode_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """The files as given, with each folder replaced by the records in it, in order of name."""
+    """The files as given, with each folder replaced by the records and logs in it, by name.
+
+    A folder that is one run of another stack stays whole.
+    """
     for path in paths:
-        if not path.is_dir():
+        if not path.is_dir() or claimant_of(path):
             yield path
+        elif found := list(_within(path)):
+            yield from found
+        else:
+            raise InputError(f"{path}: the folder holds no .json or .jsonl file, and no other log")
+
+
+def _within(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
             continue
-        found = sorted(
-            file
-            for file in path.rglob("*")
-            if file.suffix.lower() in (".json", ".jsonl", ".ndjson")
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        )
-        if not found:
-            raise InputError(f"{path}: the folder holds no .json or .jsonl file")
-        yield from found
+        if (path.suffix.lower() in _SUFFIXES and not path.is_dir()) or claimant_of(path):
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _within(path)

@@ -15,6 +15,8 @@ class Speech:
     sender: str | None
     """None when the log does not say."""
     text: str
+    ends_turn: bool = True
+    """False for text beside a tool call, after which the same agent goes on."""
 
 
 @dataclass(frozen=True)

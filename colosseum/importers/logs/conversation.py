@@ -1,0 +1,153 @@
+"""What formats that are lists of messages share: their nesting, their text, calls and results."""
+
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from colosseum.errors import InputError
+from colosseum.files.wording import printable, shown
+from colosseum.importers.logs.events import Log, Speech, ToolCall
+
+Item = dict[str, Any]
+
+_PEOPLE = ("user", "human", "system")
+_ERROR = re.compile(
+    r"\W*(\w*(error|exception)(\s*[:(\-]|\s*$)|error\s|an error occurred|failed\b|traceback\b)",
+    re.IGNORECASE,
+)
+_RECALLED = 200
+"""How many of an agent's latest texts a relayed message is compared with."""
+
+
+def _inside(document: Any) -> list[Any] | None:
+    """The list that a document is or wraps. A LangGraph snapshot has its state under `values`."""
+    if isinstance(document, dict):
+        state = document.get("values", document.get("channel_values", document))
+        document = state.get("messages") if isinstance(state, dict) else None
+    return document if isinstance(document, list) else None
+
+
+def first_message(document: Any) -> Item:
+    """The message by which a format is recognised, or an empty one."""
+    while inner := _inside(document):
+        document = next((item for item in inner if _inside(item) != []), None)
+    return document if isinstance(document, dict) else {}
+
+
+def conversations(documents: Iterable[Any], place: str) -> Iterator[list[Item]]:
+    """Each list of messages, bare or wrapped. Messages that stand alone make one list."""
+    loose: list[Item] = []
+    for document in documents:
+        inner = _inside(document)
+        if inner is None:
+            if not isinstance(document, dict):
+                raise InputError(
+                    f"{place}, message {len(loose) + 1}: found {shown(document)}; "
+                    "expected a message"
+                )
+            loose.append(document)
+            continue
+        # A stream of messages ends in a result that repeats them all.
+        if loose and loose != inner:
+            yield loose
+        loose = []
+        yield from conversations(inner, place) if inner else [[]]
+    if loose:
+        yield loose
+
+
+def text_of(content: Any) -> str:
+    """The text of a string or of parts, without images, reasoning or calls."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        spoken = content.get("type", "text") in ("text", "input_text", "output_text", "refusal")
+        return text_of(content.get("text", content.get("refusal"))) if spoken else ""
+    return "" if content is None else str(content)
+
+
+def as_object(given: Any) -> Item | None:
+    """An object, or the one that a JSON string holds."""
+    if isinstance(given, str):
+        try:
+            given = json.loads(given.strip() or "{}", strict=False)
+            # Half an emoji cannot be stored.
+            whole = json.dumps(given, ensure_ascii=False, allow_nan=False)
+            given = json.loads(whole.encode(errors="replace"))
+        except (ValueError, RecursionError):
+            return None
+    return given if isinstance(given, dict) else None
+
+
+def _reads_as_failure(content: Any) -> bool:
+    text = text_of(content)
+    fields = as_object(text if text.lstrip().startswith("{") else content)
+    if not fields:
+        return bool(_ERROR.match(text[:200]))
+    return (
+        bool(fields.get("error") or fields.get("is_error") or fields.get("isError"))
+        or fields.get("ok") is False
+        or fields.get("success") is False
+        or fields.get("status") in ("error", "failed", "failure")
+    )
+
+
+class Conversation:
+    """Builds a Log from messages in order, joining each result to its call."""
+
+    def __init__(self) -> None:
+        self.log = Log()
+        self._waiting: dict[str, deque[int]] = defaultdict(deque)
+        self._sent: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_RECALLED))
+        self._spoken: set[tuple[str | None, str]] = set()
+        self._opening: Speech | None = None
+
+    def say(self, sender: str | None, text: str, ends_turn: bool = True) -> None:
+        if text.strip():
+            self.log.events.append(Speech(sender or None, text, ends_turn))
+            self._spoken.add((sender, text))
+
+    def relay(self, name: str | None, text: str) -> None:
+        """A user message, which is an agent's speech if it has a name and is not a delivery."""
+        if not name or name.lower() in _PEOPLE or (name, text) in self._spoken:
+            return
+        if not self.log.events and self._opening is None:
+            self._opening = Speech(name, text)
+        elif not any(sent in text for sent in self._sent[name]):
+            self.say(name, text)
+
+    def call(self, sender: str | None, key: Any, tool: Any, given: Any, ok: bool = True) -> None:
+        arguments = as_object(given)
+        if ok:
+            self._waiting[str(key)].append(len(self.log.events))
+        self.log.events.append(ToolCall(sender or None, str(tool), arguments, ok))
+        texts = [value for value in (arguments or {}).values() if isinstance(value, str)]
+        longest = max(texts, key=len, default="")
+        if sender and longest and (len(texts) > 1 or " " in longest):
+            self._sent[sender].append(longest)
+
+    def result(self, key: Any, content: Any, failed: bool = False) -> None:
+        if not (waiting := self._waiting.get(str(key))):
+            return
+        index = waiting.popleft()
+        call = self.log.events[index]
+        assert isinstance(call, ToolCall)
+        if not failed and _reads_as_failure(content):
+            failed = True
+            self.log.warnings.append(
+                f"a call of {printable(call.tool)} is taken as failed, because its result "
+                "reads as an error"
+            )
+        if failed:
+            self.log.events[index] = replace(call, ok=False)
+
+    def finish(self) -> Log:
+        if any(self._waiting.values()):
+            self.log.warnings.append("a tool call has no result, and is taken to have succeeded")
+        # The opening message is the task, unless its author goes on to take part.
+        if self._opening and any(e.sender == self._opening.sender for e in self.log.events):
+            self.log.events.insert(0, self._opening)
+        return self.log

@@ -1,0 +1,93 @@
+"""The formats of logs, and how one is recognised and read."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from colosseum.errors import InputError
+from colosseum.files.wording import printable
+from colosseum.importers.logs.conversion import to_episode
+from colosseum.importers.logs.events import Log, PathReader, Reader
+from colosseum.importers.logs.inventory import Inventory
+from colosseum.importers.logs.tools import ToolMap
+from colosseum.plugins import Registry
+from colosseum.records import Episode
+
+_log = logging.getLogger(__name__)
+
+# Plain chat comes last, because other formats hold messages of its shape.
+_BUILT_IN = (
+    "autogen",
+    "langgraph",
+    "crewai",
+    "otel",
+    "inspect_ai",
+    "terrarium",
+    "openai_agents",
+    "openai_chat",
+)
+IMPORTERS = Registry(
+    "importer",
+    "colosseum.importers",
+    {name: f"colosseum.importers.logs.{name}" for name in _BUILT_IN},
+)
+_MOST_WARNINGS = 20
+
+
+@cache
+def _importers() -> list[Any]:
+    """Those of other packages first, since their formats may be special cases of ours."""
+    loaded = []
+    for name in sorted(IMPORTERS.names(), key=_BUILT_IN.__contains__):
+        try:
+            loaded.append(IMPORTERS.load(name))
+        except InputError as error:
+            _log.warning("warning: %s", error)
+    return loaded
+
+
+def reader_of(first: Any) -> Reader | None:
+    """The format of a file with this first document."""
+    return next((r for r in _importers() if hasattr(r, "recognises") and r.recognises(first)), None)
+
+
+def claimant_of(path: Path) -> PathReader | None:
+    return next((r for r in _importers() if hasattr(r, "claims") and r.claims(path)), None)
+
+
+def converted(logs: Iterable[Log | Episode], tools: ToolMap, place: str) -> Iterator[Episode]:
+    """The episodes of one file. Each warning is given once, and advice on tools at the end."""
+    inventory, any_log = Inventory(tools), False
+    warned: set[str] = set()
+    for log in _guarded(logs, place):
+        if isinstance(log, Episode):
+            yield log
+            continue
+        any_log = True
+        episode, warnings = to_episode(log, tools, inventory, place)
+        for warning in warnings:
+            if warning not in warned and len(warned) < _MOST_WARNINGS:
+                warned.add(warning)
+                _log.warning("warning: %s: %s", place, warning)
+        yield episode
+    for advice in inventory.advice() if any_log else ():
+        _log.warning("warning: %s: %s", place, advice)
+
+
+def _guarded(logs: Iterable[Log | Episode], place: str) -> Iterator[Log | Episode]:
+    """A log that breaks its own format in some unforeseen way must not stop a batch."""
+    try:
+        for log in logs:
+            if isinstance(log, Log):
+                for name in (*log.agents, *(event.sender for event in log.events)):
+                    if not isinstance(name, str | None):
+                        raise TypeError("an agent's name is not text")
+            yield log
+    except (LookupError, TypeError, AttributeError) as error:
+        fault = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise InputError(
+            f"{place}: the log is not as its framework writes it ({printable(fault)}); "
+            "save it again, unedited"
+        ) from error

@@ -1,0 +1,76 @@
+"""LangChain messages, as saved by messages_to_dict, dumpd or model_dump."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from colosseum.errors import InputError
+from colosseum.importers.logs.conversation import (
+    Conversation,
+    Item,
+    conversations,
+    first_message,
+    text_of,
+)
+from colosseum.importers.logs.events import Log
+from colosseum.importers.logs.openai_chat import add_message, calls_of
+
+_KINDS = ("human", "ai", "tool", "system", "function", "chat", "remove")
+
+
+def recognises(first: Any) -> bool:
+    kind, fields = _unwrapped(first_message(first))
+    return kind in _KINDS and "content" in fields and "source" not in fields
+
+
+def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
+    for messages in conversations(documents, place):
+        talk = Conversation()
+        seen: dict[str, Item] = {}
+        for number, message in enumerate(messages, 1):
+            kind, fields = _unwrapped(message)
+            if kind not in _KINDS and "role" not in fields:
+                raise InputError(
+                    f"{place}, message {number}: not a LangChain message; expected the type "
+                    "human, ai or tool"
+                )
+            # A subgraph that returns its whole state repeats messages under their ids.
+            if key := fields.get("id"):
+                if seen.get(key) == fields:
+                    continue
+                seen[key] = fields
+            _add(talk, kind, fields)
+        log = talk.finish()
+        if any(event.sender is None for event in log.events):
+            log.no_senders = 'an AI message has no "name"; give one with create_agent(name=)'
+        yield log
+
+
+def _unwrapped(message: Item) -> tuple[str, Item]:
+    kind, fields = message.get("type"), message
+    if kind == "constructor" and isinstance(message.get("kwargs"), dict):
+        kind, fields = (message.get("id") or [""])[-1], message["kwargs"]
+    elif isinstance(message.get("data"), dict):
+        fields = message["data"]
+    return str(kind).removesuffix("Chunk").removesuffix("Message").lower(), fields
+
+
+def _add(talk: Conversation, kind: str, fields: Item) -> None:
+    name, content = fields.get("name"), fields.get("content")
+    if (fields.get("response_metadata") or {}).get("__is_handoff_back"):
+        return  # langgraph-supervisor writes these in the agent's name.
+    if kind == "ai":
+        calls = [(c.get("id"), c["name"], c.get("args")) for c in fields.get("tool_calls") or ()]
+        invalid = fields.get("invalid_tool_calls") or ()
+        if not calls and not invalid:
+            calls = calls_of(fields.get("additional_kwargs") or {})
+        talk.say(name, text_of(content), ends_turn=not calls and not invalid)
+        for call in calls:
+            talk.call(name, *call)
+        for bad in invalid:
+            talk.call(name, bad.get("id"), bad.get("name"), bad.get("args"), ok=False)
+    elif kind in ("tool", "function"):
+        talk.result(fields.get("tool_call_id", name), content, fields.get("status") == "error")
+    elif kind == "human":
+        talk.relay(name, text_of(content))
+    elif "role" in fields:
+        add_message(talk, fields)
