@@ -1,0 +1,87 @@
+"""The members of a zip archive, including Zstandard ones, which `zipfile` reads only from 3.14."""
+
+import io
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from colosseum.errors import InputError
+from colosseum.files import limits
+from colosseum.files.text import read_bytes
+from colosseum.files.wording import printable
+
+_ZSTANDARD = 93
+_LARGEST_FILES = 16
+"""A whole archive may unpack to this many files of the largest size. One is held at a time."""
+_LOCAL_HEADER = struct.Struct("<26xHH")
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    ValueError,
+)
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        self._path, self._data = path, read_bytes(path)
+        try:
+            self._zip = zipfile.ZipFile(io.BytesIO(self._data))
+        except _DAMAGE:
+            raise InputError(
+                f"{path}: not a whole zip archive; copy it again, after the run has ended"
+            ) from None
+        self._room = _LARGEST_FILES * limits.MAX_BYTES
+
+    def names(self) -> list[str]:
+        """Each once: a member that was written again replaces the earlier one."""
+        return list(dict.fromkeys(self._zip.namelist()))
+
+    def place(self, name: str) -> str:
+        return f"{self._path}, {printable(name)}"
+
+    def read(self, name: str) -> bytes:
+        import zstandard
+
+        member = self._zip.getinfo(name)
+        self._room -= max(member.file_size, member.compress_size)
+        if member.file_size > limits.MAX_BYTES or self._room < 0:
+            most = limits.MAX_BYTES >> 20
+            raise InputError(
+                f"{self.place(name)}: unpacks to more than the limit ({most} MB for a member, "
+                f"{most * _LARGEST_FILES} MB in all); log fewer or shorter samples in one file"
+            )
+        damaged = InputError(f"{self.place(name)}: cannot be unpacked; copy the archive again")
+        content = bytearray()
+        try:
+            for chunk in self._chunks(member):
+                content += chunk
+                if len(content) > member.file_size:
+                    raise damaged
+        except (zstandard.ZstdError, *_DAMAGE):
+            raise damaged from None
+        if zlib.crc32(content) != member.CRC:
+            raise damaged
+        return bytes(content)
+
+    def _chunks(self, member: zipfile.ZipInfo) -> Iterator[bytes]:
+        import zstandard
+
+        if member.compress_type == _ZSTANDARD:
+            lengths = _LOCAL_HEADER.unpack_from(self._data, member.header_offset)
+            start = member.header_offset + _LOCAL_HEADER.size + sum(lengths)
+            packed = self._data[start : start + member.compress_size]
+            with zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True) as zst:
+                yield from iter(lambda: zst.read(2**20), b"")
+        elif member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            with self._zip.open(member) as file:
+                yield from iter(lambda: file.read(2**20), b"")
+        else:
+            # Inspect writes no other kind, and `zipfile` unpacks those without a bound.
+            raise zipfile.BadZipFile

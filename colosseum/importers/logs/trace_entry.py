@@ -1,0 +1,96 @@
+"""A mapping from a log, whose fields are checked as they are read."""
+
+from typing import Any
+
+from colosseum.errors import InputError
+from colosseum.files.json_text import parse_json
+from colosseum.files.wording import shown
+
+
+class Entry:
+    """Null and absent fields are alike. A field of the wrong kind is an InputError."""
+
+    def __init__(self, value: Any, place: str) -> None:
+        if not isinstance(value, dict):
+            raise InputError(f"{place}: found {shown(value)}; expected a mapping")
+        self.fields: dict[str, Any] = value
+        self.place = place
+
+    def get(self, key: str) -> Any:
+        return self.fields.get(key)
+
+    def wrong(self, key: str, expected: str) -> InputError:
+        found = shown(self.fields[key]) if key in self.fields else "missing"
+        return InputError(f"{self.place}: {shown(key)} is {found}; expected {expected}")
+
+    def text(self, key: str) -> str | None:
+        value = self.get(key)
+        if value is None or isinstance(value, str):
+            return value
+        raise self.wrong(key, "text")
+
+    def label(self, key: str) -> str | None:
+        """A name or an id, which may be written as a whole number."""
+        value = self.get(key)
+        return str(value) if type(value) is int else self.text(key) or None
+
+    def name(self, key: str) -> str:
+        """A label that must be there."""
+        if (value := self.label(key)) is None:
+            raise self.wrong(key, "a name or an id")
+        return value
+
+    def number(self, key: str, default: float | None = None) -> float:
+        value = default if self.get(key) is None else self.get(key)
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise self.wrong(key, "a number")
+        return float(value)
+
+    def names(self, key: str) -> list[str]:
+        values = self._list(key)
+        if not all(isinstance(value, str) and value for value in values):
+            raise self.wrong(key, "a list of names")
+        return values
+
+    def child(self, key: str) -> "Entry":
+        value = self.get(key)
+        return Entry({} if value is None else value, f"{self.place}, {key}")
+
+    def children(self, key: str) -> list["Entry"]:
+        return entries(self._list(key), f"{self.place}, {key}")
+
+    def _list(self, key: str) -> list[Any]:
+        value = self.get(key)
+        if value is None or isinstance(value, list):
+            return value or []
+        raise self.wrong(key, "a list")
+
+    def said(self, key: str) -> str:
+        """Content that is a string or a list of parts, without its reasoning and its images."""
+        if not isinstance(self.get(key), list):
+            return self.text(key) or ""
+        parts = (p for p in self.children(key) if p.text("type") in ("text", "output_text"))
+        return "\n".join(filter(None, (part.text("text") for part in parts)))
+
+
+def entries(values: Any, place: str) -> list[Entry]:
+    if not isinstance(values, list):
+        raise InputError(f"{place}: found {shown(values)}; expected a list")
+    return [Entry(value, f"{place}, item {n}") for n, value in enumerate(values, 1)]
+
+
+def unpacked(value: Any) -> Any:
+    """What a string of JSON holds, or None if it is broken. Other values are left as they are."""
+    if not isinstance(value, str):
+        return value
+    try:
+        documents = [document for _, document in parse_json(value, "")]
+    except InputError:
+        return None
+    return documents[0] if len(documents) == 1 else None
+
+
+def arguments_in(value: Any) -> dict[str, Any] | None:
+    """A call's arguments from a mapping or a string of JSON. None if they cannot be read."""
+    found = {} if value == "" else unpacked(value)
+    return found if isinstance(found, dict) else None
