@@ -92,9 +92,10 @@ def _read_items(rows: Iterable[Entry]) -> Log:
                 inferred |= bool(handed_to and not named)
         elif kind == "function_call":
             arguments = arguments_in(item.get("arguments"))
-            call = ToolCall(named or handed_to, item.name("name"), arguments, ok=False)
+            call = ToolCall(named or handed_to, item.name("name"), arguments)
             waiting[item.name("call_id")] = len(log.events), call
-            log.events.append(call)
+            # Until its result is seen, its effect is unknown: it may undo an earlier call.
+            log.events.append(replace(call, arguments=None))
             inferred |= bool(handed_to and not named)
             spoke = False
         elif kind == "function_call_output":

@@ -1,8 +1,9 @@
 """A tree of spans as a log: the order of its events, whose they are, and what it leaves out."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from colosseum.errors import InputError
 from colosseum.files.wording import listed, shown
@@ -43,27 +44,36 @@ def log_of(spans: Iterable[Span], name: str, cures: Cures, place: str) -> Log:
     owners = _owners(by_id, place)
     log, replies = Log(id=name), False
     agents: dict[str | None, None] = {}
-    requested: Counter[str] = Counter()
+    events: dict[int, Speech | ToolCall] = {}
+    numbers = count()
+    asked: dict[tuple[str | None, str], list[int]] = defaultdict(list)
     for span in sorted(by_id.values(), key=lambda span: span.start):
         agent, outside = owners[span.id]
         if outside:
             continue
         agents[agent] = None
         replies |= span.reply
-        requested.update(span.requested)
         log.no_speech = log.no_speech or span.no_speech
-        log.events += (replace(event, sender=agent) for event in span.events)
+        for event in span.events:
+            events[next(numbers)] = replace(event, sender=agent)
+            if isinstance(event, ToolCall) and (requests := asked[agent, event.tool]):
+                del events[requests.pop()]
+        # Until its run is seen, a request is a call of unknown effect: it may undo an earlier one.
+        for tool in span.requested:
+            events[number := next(numbers)] = ToolCall(agent, tool, None)
+            asked[agent, tool].append(number)
+    log.events = list(events.values())
     log.agents = [agent for agent in agents if agent]
     calls = [event for event in log.events if isinstance(event, ToolCall)]
     if not replies:
         log.no_speech = f"the log holds no model's reply; {cures.speech}"
-    if bare := [call.tool for call in calls if call.ok and call.arguments is None]:
-        log.no_calls = f"the arguments of {listed(bare)} are left out or cut short; {cures.calls}"
-    elif unseen := requested - Counter(call.tool for call in calls):
+    if unseen := [tool for (_, tool), requests in asked.items() if requests]:
         log.no_calls = (
             f"a model asked for {listed(unseen)}, but the log does not show the call being run; "
             "record the tools' runs as well as the model's replies"
         )
+    elif bare := [call.tool for call in calls if call.ok and call.arguments is None]:
+        log.no_calls = f"the arguments of {listed(bare)} are left out or cut short; {cures.calls}"
     if any(event.sender is None for event in log.events):
         log.no_senders = f"some replies or calls belong to no named agent; {cures.senders}"
     return log

@@ -165,6 +165,15 @@ def test_a_reply_that_two_layers_recorded_counts_once():
     assert read(OTLP, [otlp(spans + inner)]) == read(OTLP)
 
 
+def test_a_call_whose_end_is_not_shown_has_no_known_effect():
+    [items], spans = documents(HANDOFF), otlp_spans(documents(OTLP)[0])
+    spans.remove([span for span in spans if span["name"] == "execute_tool claim_ticket"][-1])
+    for [log] in (read(HANDOFF, [items[:5]]), read(OTLP, [otlp(spans)])):
+        calls = [event for event in log.events if isinstance(event, ToolCall)]
+        assert calls[-1] == ToolCall("ben", "claim_ticket", None)
+        assert "run" in log.no_calls
+
+
 def test_a_cyclic_parent_is_refused():
     spans = otlp_spans(documents(OTLP)[0])
     agent = next(span for span in spans if span["spanId"] == spans[0]["parentSpanId"])
@@ -269,8 +278,8 @@ def test_an_eval_file_gets_a_verdict(audit):
 
 def test_a_trace_without_text_is_audited_by_its_actions(audit, tmp_path):
     path = DATA / "openai_agents/trace_responses.jsonl"
-    lines = [line for line in path.read_text().splitlines() if "send_message" not in line[:330]]
-    (tmp_path / "trace.jsonl").write_text("\n".join(lines))
+    rows = [r for r in documents(path) if r.get("span_data", {}).get("name") != "send_message"]
+    (tmp_path / "trace.jsonl").write_text("\n".join(map(json.dumps, rows)))
     for verdict in (audit(path), audit(tmp_path / "trace.jsonl")):
         assert (verdict["regret"], verdict["label"]) == (0, "inconclusive")
         assert "new_items" in verdict["reason"]
