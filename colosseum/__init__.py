@@ -7,35 +7,61 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from colosseum.agents.kinds import AgentKind, Seat
     from colosseum.api import audit, load_study, run_study
+    from colosseum.audits.judges.judge import Judgement, Transcript
+    from colosseum.audits.judges.kinds import JudgeKind
     from colosseum.audits.verdict import Verdict
     from colosseum.dcop import Problem
+    from colosseum.dcop.builder import ProblemBuilder
     from colosseum.envs import Environment, Task
     from colosseum.envs.conformance import check_environment
     from colosseum.errors import InputError, WorkError
     from colosseum.importers.episodes import load_episodes
+    from colosseum.importers.logs.events import Log, Speech, ToolCall
     from colosseum.importers.problems import load_problem
-    from colosseum.records import Episode
+    from colosseum.records import Episode, Move, Outgoing, TurnFailed, View
+    from colosseum.topologies import Topology
 
 _HOMES = {
+    "agents.kinds": ("AgentKind", "Seat"),
     "api": ("audit", "load_study", "run_study"),
+    "audits.judges.judge": ("Judgement", "Transcript"),
+    "audits.judges.kinds": ("JudgeKind",),
     "audits.verdict": ("Verdict",),
     "dcop": ("Problem",),
+    "dcop.builder": ("ProblemBuilder",),
     "envs": ("Environment", "Task"),
     "envs.conformance": ("check_environment",),
     "errors": ("InputError", "WorkError"),
     "importers.episodes": ("load_episodes",),
+    "importers.logs.events": ("Log", "Speech", "ToolCall"),
     "importers.problems": ("load_problem",),
-    "records": ("Episode",),
+    "records": ("Episode", "Move", "Outgoing", "TurnFailed", "View"),
+    "topologies": ("Topology",),
 }
 
 __all__ = [
+    "AgentKind",
     "Environment",
     "Episode",
     "InputError",
+    "JudgeKind",
+    "Judgement",
+    "Log",
+    "Move",
+    "Outgoing",
     "Problem",
+    "ProblemBuilder",
+    "Seat",
+    "Speech",
     "Task",
+    "ToolCall",
+    "Topology",
+    "Transcript",
+    "TurnFailed",
     "Verdict",
+    "View",
     "WorkError",
     "audit",
     "check_environment",

@@ -9,6 +9,7 @@ from colosseum.errors import InputError
 from colosseum.files.documents import read_documents, validate
 from colosseum.files.text import read_text
 from colosseum.importers.episodes import episodes_in, is_episode
+from colosseum.importers.pydcop.document import is_pydcop, read_pydcop
 from colosseum.importers.reading import Reading
 from colosseum.importers.spreadsheet import read_spreadsheet
 
@@ -33,6 +34,8 @@ def read_problem(path: Path) -> Reading:
                 (at, episode.problem and Reading(episode.problem))
                 for at, episode in episodes_in(document, place)
             ]
+        elif is_pydcop(document):
+            readings = [(place, read_pydcop(document, place))]
         else:
             readings = [(place, Reading(validate(Problem, document, place)))]
         for at, reading in readings:

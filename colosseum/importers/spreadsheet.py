@@ -25,7 +25,7 @@ _IDLE = {"none", "skip", "idle", "nothing", "donothing"}
 _SUMMARIES = {*TOTALS, "subtotal", "average", "avg", "mean", "median", fold("Σ")}
 _REMARKS = {"note", "notes", "comment", "comments", "remarks", "description", "#"}
 _UNLIMITED = {"unlimited", "nolimit", "inf", "infinite", "infinity", "any", "∞"}
-_BLANK = {"", "-", "–", "—", "n/a", "na"}  # noqa: RUF001
+_BLANK = {"", "-", "–", "—", "n/a", "na"}
 _SHAPE = 'expected a header such as "agent,T-1,T-2" and a row of rewards for each agent'
 
 

@@ -1,0 +1,1 @@
+"""Problems in the YAML format of pyDCOP."""
