@@ -47,6 +47,7 @@ def test_an_outvoted_member_is_not_cited():
         (["a", "b", {"name": "a", "temperature": 1}], "more than once"),
         (["a"], "two or more"),
         (["a", {"temperature": 1}], "model 2 has no name"),
+        (["a", "{name:b", "api_key:clé}"], "could not be read"),
         (3, "expected a list"),
     ],
 )
