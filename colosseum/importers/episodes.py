@@ -95,7 +95,12 @@ def _episode(record: Any, place: str) -> Episode:
             f"{place}: not an episode record; expected some of {listed(_EVIDENCE)}, "
             f"and found {listed(record, 12) or 'no fields'}. {_logs()}"
         )
-    return validate(Episode, record, place)
+    try:
+        return validate(Episode, record, place)
+    except InputError as error:
+        if _surely_ours(record) or record.keys() <= Episode.model_fields.keys():
+            raise
+        raise InputError(f"{error}\n{_logs()}") from None
 
 
 def _logs() -> str:

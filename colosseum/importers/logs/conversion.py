@@ -25,6 +25,10 @@ def to_episode(
     """The episode, and what its user should be warned of."""
     draft = _Draft(log, tools)
     events = in_turns(log.events, tools.turn_order)
+    if tools.turn_order and any(event.sender is None for event in log.events):
+        draft.warnings[
+            "senders come from the turn order, which holds only if each turn ends in one message"
+        ] = None
     unmapped: dict[str, None] = {}
     for event in events:
         if isinstance(event, ToolCall) and inventory.add(event, draft.roster):

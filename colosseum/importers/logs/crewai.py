@@ -32,7 +32,8 @@ def recognises(first: Any) -> bool:
 def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
     for items in conversations(documents, place):
         for outputs, group in groupby(items, _is_output):
-            yield from map(_output, group) if outputs else _runs(list(group))
+            alike = list(group)
+            yield from map(_output, alike) if outputs else _runs(alike)
 
 
 def _is_output(item: Item) -> bool:

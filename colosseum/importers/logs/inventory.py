@@ -63,8 +63,8 @@ class Inventory:
         mapped += [(a.tool, (a.argument,)) for a in self._tools.actions]
         for tool, arguments in mapped:
             if tool not in found:
-                cure = f"the log has {self._described(list(found))}" if found else "nor is any tool"
-                yield f"the tool {printable(tool)} is never called; {cure}"
+                others = self._described(list(found)) or "no tool calls"
+                yield f"the tool {printable(tool)} is never called; the log has {others}"
                 continue
             for argument in arguments:
                 if argument and found[tool] and argument not in found[tool]:
@@ -72,12 +72,17 @@ class Inventory:
                         f'{printable(tool)} never has the argument "{printable(argument)}"; '
                         f"it has {listed(found[tool])}"
                     )
-        if unmapped := [tool for tool in found if tool not in self._known and found[tool]]:
-            flags = " ".join(map(self._flag, unmapped[:20]))
+        unmapped = [
+            tool
+            for tool in found
+            if tool not in self._known and (found[tool] or not tool.startswith("transfer_"))
+        ]
+        if unmapped:
+            flags = " ".join(self._flag(tool) for tool in unmapped[:20] if found[tool])
             yield (
                 f"these tools are not mapped: {self._described(unmapped)}. If they carry messages "
-                f'or actions, try: {flags}\nList any that carry neither under "ignore" in a '
-                "--mapping file."
+                f"or actions, try: {flags or '--mapping FILE'}\n"
+                'List any that carry neither under "ignore" in a --mapping file.'
             )
 
     def _described(self, tools: list[str]) -> str:
