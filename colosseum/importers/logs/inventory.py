@@ -59,8 +59,8 @@ class Inventory:
 
     def advice(self) -> Iterator[str]:
         found = self._arguments
-        mapped = [(m.tool, (m.to, m.text)) for m in self._tools.messages]
-        mapped += [(a.tool, (a.argument,)) for a in self._tools.actions]
+        mapped = [(m.tool, [m.to, m.text]) for m in self._tools.messages]
+        mapped += [(a.tool, [a.argument]) for a in self._tools.actions]
         for tool, arguments in mapped:
             if tool not in found:
                 others = self._described(list(found)) or "no tool calls"

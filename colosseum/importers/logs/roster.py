@@ -33,7 +33,7 @@ class Roster:
 
     def recipients(self, given: Any) -> tuple[list[str] | None, list[str]]:
         """The agents named, or None for everyone, and the names that are nobody's."""
-        names = []
+        names: list[str] = []
         for part in given if isinstance(given, list) else [given]:
             whole = self.agent(part) or _key(part) in self._aliases
             names += [str(part)] if whole else _SEPARATOR.split(str(part))
