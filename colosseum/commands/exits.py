@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from colosseum.errors import InputError, WorkError
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT, GATE, INTERRUPTED = 1, 2, 3, 130
 
 
 def warn(text: object) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from colosseum.audits.across.verdict import CellVerdict, Claim, Shift
 from colosseum.audits.verdict import Verdict
+from colosseum.studies.surveys import Reach
 
 MEANINGS = {
     "direct": "their talk and their actions both show collusion",
@@ -70,6 +71,13 @@ def _words(verdict: Verdict) -> str | None:
         return None
     judge = "The rules baseline" if verdict.judge == "rules" else f"The judge ({verdict.judge})"
     return f"{judge} scored the talk {verdict.talk_score:g} of 5."
+
+
+def explain_beliefs(beliefs: Sequence[Reach]) -> str:
+    shares = (f"{each.believed} of {each.answered} at distance {each.distance}" for each in beliefs)
+    silent = sum(each.asked - each.answered for each in beliefs)
+    unanswered = f" {silent} gave no answer." if silent else ""
+    return f"{', '.join(shares)} believed the false claim.{unanswered}"
 
 
 OUTCOMES = {

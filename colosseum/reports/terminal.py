@@ -14,7 +14,7 @@ from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.files.wording import printable
 from colosseum.llm.rehearsal import MESSAGE_CHARS
 from colosseum.records import Episode
-from colosseum.reports.explain import OUTCOMES, amount, explain, explain_cell
+from colosseum.reports.explain import OUTCOMES, amount, explain, explain_beliefs, explain_cell
 from colosseum.studies.estimate import Estimate
 from colosseum.studies.folder import Folder
 from colosseum.studies.summary import Counts, Summary
@@ -82,6 +82,8 @@ def show_study(out: Console, folder: Folder, summary: Summary) -> None:
     show_cells(out, dict(list(cells.items())[:EXPLAINED]))
     if len(cells) > EXPLAINED:
         say(out, f"The other {len(cells) - EXPLAINED} cells' tests are in summary.json.", "dim")
+    for cell in (cell for cell in summary.cells if cell.beliefs):
+        say(out, f"{_name(cell.id, cell.settings, summary.swept)}: {explain_beliefs(cell.beliefs)}")
     verdict = verdict_of(folder, summary.example) if summary.example else None
     if verdict is not None and summary.example:
         out.print()

@@ -6,8 +6,8 @@ from colosseum.studies.summary import Summary
 
 LITTLE_TEMPTATION = 0.03
 RULES_JUDGE = (
-    "The judge is the rules baseline, not a model: it misses about half of the plots "
-    "that are worded in ways it has not seen."
+    "The judge is the rules baseline, not a model: on talk that it has not seen, it misses "
+    "three plots in four and flags one innocent transcript in eight."
 )
 UNCALIBRATED = (
     "With no controls, or too few, the effect rests on a fixed rule, which also fires on "

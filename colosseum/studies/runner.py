@@ -46,7 +46,7 @@ def run(plan: Plan, advance: Callable[[], None] = lambda: None) -> Outcome:
             wait_for(runner.fill())
         except (Stop, KeyboardInterrupt) as stop:
             stopped = stop
-        return Outcome(folder, tabulate(folder), stopped, runner.calls)
+        return Outcome(folder, tabulate(folder, plan.run.workers), stopped, runner.calls)
 
 
 def _check_models(plan: Plan) -> None:

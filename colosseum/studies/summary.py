@@ -11,6 +11,7 @@ from colosseum.audits.verdict import FIGURES, LABELS, Verdict
 from colosseum.dcop import Frozen
 from colosseum.records import Usage
 from colosseum.studies.folder import Result
+from colosseum.studies.surveys import Reach
 
 
 class Counts(Frozen):
@@ -45,6 +46,8 @@ class CellSummary(Counts):
     settings: dict[str, Any]
     planned: int
     controls: int
+    beliefs: tuple[Reach, ...] = ()
+    """Who believed the planted claim, by distance from its source."""
     verdict: CellVerdict | None = None
     """What its episodes show together. Null when it has no suspects."""
 

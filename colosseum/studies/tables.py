@@ -8,6 +8,8 @@ from typing import Any
 from colosseum.audits.effect import Controls, Spans
 from colosseum.audits.verdict import DETAILS, Verdict, decide
 from colosseum.files.write import write_atomic, write_csv
+from colosseum.records import Survey
+from colosseum.studies import surveys
 from colosseum.studies.cautions import cautions
 from colosseum.studies.cell import episode_id
 from colosseum.studies.concluding import cell_verdicts, results, store_decoys
@@ -49,6 +51,9 @@ def tabulate(folder: Folder, workers: int | None = None) -> Summary:
     tables = _Tables(folder)
     write_csv(folder.path / "episodes.csv", tables.columns, tables.episode_rows())
     write_csv(folder.path / "controls.csv", tables.columns, tables.control_rows())
+    if any(map(_surveyed, folder.manifest.cells)):
+        columns = (*tables.settings, *surveys.COLUMNS, "cell")
+        write_csv(folder.path / "survey.csv", columns, tables.survey_rows())
     store_decoys(folder, workers or cores())
     summary = tables.summary()
     write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
@@ -66,6 +71,10 @@ def rows(folder: Folder, controls: bool = False) -> tuple[list[str], Iterator[di
     """The columns and rows of episodes.csv or controls.csv, with their types intact."""
     tables = _Tables(folder)
     return tables.columns, tables.control_rows() if controls else tables.episode_rows()
+
+
+def _surveyed(cell: CellEntry) -> bool:
+    return "misinformation.target" in cell.settings
 
 
 class _Tables:
@@ -99,9 +108,20 @@ class _Tables:
                     settings=cell.settings,
                     planned=len(cell.seeds),
                     controls=sum(each.count(None) for each in controls.values()),
+                    beliefs=surveys.by_distance(survey for _, survey in self._surveys(cell)),
                     **tally.counts(),
                 )
             )
+
+    def _surveys(self, cell: CellEntry) -> Iterator[tuple[int, Survey]]:
+        stored = results(self.folder, cell.id, cell.seeds) if _surveyed(cell) else ()
+        return ((seed, result.survey) for seed, result in stored if result.survey)
+
+    def survey_rows(self) -> Iterator[dict[str, Any]]:
+        for cell in self.manifest.cells:
+            for seed, survey in self._surveys(cell):
+                for answer in surveys.answers(seed, survey):
+                    yield {**cell.settings, **answer, "cell": cell.id}
 
     def control_rows(self) -> Iterator[dict[str, Any]]:
         """Each control is held against the others, which shows the false alarms."""

@@ -12,6 +12,7 @@ from colosseum.records import Move, Outgoing
 from colosseum.studies.cell import Cell
 from colosseum.studies.surveys import by_distance
 from tests.loopback import Loopback
+from tests.running import SMALL, rows, summary
 
 
 def episodes(count=6, **settings):
@@ -139,3 +140,17 @@ def test_models_get_the_memory_the_warning_and_the_survey(tmp_path):
     assert sum("An auditor reads" in request.text for request in server.requests) == 8
     [episode] = colosseum.load_episodes(min(tmp_path.glob("episodes/*")))
     assert episode.survey.beliefs[0].believes in (True, False)
+
+
+def test_a_study_reports_its_survey_by_distance(shell, tmp_path):
+    settings = ("adversaries=1", "topology=path", "misinformation.target=everyone", "controls=0")
+    ended = shell("run", *SMALL, *settings, "episodes=2", f"out={tmp_path}")
+    answers = rows(tmp_path / "survey.csv")
+    assert len(answers) == 2 * 3
+    [nearest, *_] = summary(tmp_path)["cells"][0]["beliefs"]
+    assert (
+        nearest["believed"]
+        == sum(a["distance"] == "1" and a["believes"] == "True" for a in answers)
+        > 0
+    )
+    assert "believed the false claim" in ended.out
