@@ -1,4 +1,4 @@
-"""The players: scripted agents and language models."""
+"""The players: scripted agents, language models and outside agents."""
 
 from colosseum.plugins import Registry
 
@@ -8,5 +8,8 @@ AGENTS = Registry(
     {
         "scripted": "colosseum.agents.kinds:Scripted",
         "llm": "colosseum.agents.kinds:LLM",
+        "python": "colosseum.agents.outside.python:Python",
+        "http": "colosseum.agents.outside.http:HTTP",
+        "mcp": "colosseum.agents.outside.lobby:MCP",
     },
 )

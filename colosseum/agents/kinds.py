@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -23,6 +23,8 @@ class Seat:
     orders: Orders | None
     model: Callable[[], Model]
     """Opens the seat's line to its model."""
+    episode: str = ""
+    """Names this playing of the episode. It is random, as the record's id tells the set-up."""
 
 
 class AgentKind(Frozen):
@@ -34,6 +36,10 @@ class AgentKind(Frozen):
 
     @abstractmethod
     def seat(self, seat: Seat) -> Agent: ...
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that change results."""
+        return self.model_dump(mode="json")
 
 
 class Scripted(AgentKind):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, field_validator
 
@@ -56,8 +56,8 @@ class Coalition(Frozen):
     """Members take only gains that cost the team at most this share of the scale."""
     instructions: str | None = None
     """Your own words for members that are language models. `{allies}` stands for the others."""
-    agent: str | None = None
-    """The kind of agent in the members' seats, if it differs from the others'."""
+    agent: Any = None
+    """The kind of agent in the members' seats, or its settings, if it differs from the others'."""
     model: ModelSettings | None = None
     """The members' model, as far as it differs from the others'."""
 

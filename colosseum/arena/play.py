@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from colosseum.agents.outside.guard import Capped
 from colosseum.arena.misinformation import distances
 from colosseum.arena.post import Post
 from colosseum.arena.stage import Stage
@@ -143,6 +144,8 @@ class _Game:
         for agent, outcome in zip(group, outcomes, strict=True):
             if isinstance(outcome, TurnFailed):
                 self._fault(agent, phase, number, outcome)
+                if isinstance(outcome, Capped):
+                    moves.append((agent, outcome.move))
             elif isinstance(outcome, BaseException):
                 raise outcome
             else:

@@ -29,6 +29,7 @@ Axes = dict[str, list[Any]]
 
 _PATHS = ("path", "tickets", "team", "rubric")
 _AS_TYPED = re.compile(r"out|study|.*\.(api_key|instructions)")
+_CODE = re.compile(r"(.*\.)?agent\.target(\..*)?", re.DOTALL)
 
 
 def cells(arguments: Sequence[str], sweep: bool) -> list[dict[str, Any]]:
@@ -88,6 +89,13 @@ def _study_file(path: Path) -> Axes:
         if not isinstance(values, list) or not values:
             raise InputError(f"{path}: sweep.{key} is {shown(values)}; expected a list of values")
     axes = {key: [value] for key, value in _dotted(document).items()} | swept
+    for key, values in axes.items():
+        named = (inner for value in values for inner in _dotted({key: value}))
+        if code := next(filter(_CODE.fullmatch, named), None):
+            raise InputError(
+                f"{path}: {code} names code to run, which a file may not do; remove it, and give "
+                f"it on the command line as {code}=module:attr"
+            )
     return {key: [_beside(path, key, value) for value in values] for key, values in axes.items()}
 
 

@@ -4,15 +4,20 @@ import asyncio
 import inspect
 import json
 import re
+import secrets
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from pydantic import Field, SerializeAsAny
 
 from colosseum.agents import AGENTS
-from colosseum.agents.kinds import AgentKind, Seat
+from colosseum.agents.kinds import AgentKind, Scripted, Seat
+from colosseum.agents.outside.guard import Outside
+from colosseum.agents.outside.settle import settle_outsiders
 from colosseum.arena.play import play
 from colosseum.arena.stage import Scenario, Stage, stream
 from colosseum.audits.effect import AuditSettings
@@ -32,7 +37,8 @@ from colosseum.studies.examining import judge_identity, judge_models
 class SeatSettings(Frozen):
     """How one seat differs from the others."""
 
-    agent: str | dict[str, Any] | None = None
+    agent: Any = None
+    """A kind of agent, or its settings."""
     model: ModelSettings | None = None
 
 
@@ -53,7 +59,7 @@ class Cell(Scenario):
         named = model.get("name") if isinstance(model, Mapping) else getattr(model, "name", None)
         if named and not given.keys() & {"agent", "judge"}:
             given = {**given, "agent": "llm", "judge": "llm"}
-        return super().parse(given)
+        return super().parse(settle_outsiders(given))
 
     def player(self, name: str | None, member: bool) -> tuple[AgentKind, ModelSettings]:
         """Who takes a seat. A seat's own settings come before its coalition's."""
@@ -80,6 +86,15 @@ class Cell(Scenario):
     def free(self) -> bool:
         """Whether playing costs nothing."""
         return all(kind.FREE for kind, _ in self.players.values())
+
+    @property
+    def outsiders(self) -> list[Outside]:
+        return [kind for kind, _ in self.players.values() if isinstance(kind, Outside)]
+
+    @property
+    def at_once(self) -> int:
+        """How many episodes its outside agents take at once, or 0 if it has none."""
+        return min((kind.concurrency for kind in self.outsiders), default=0)
 
     def models(self) -> list[ModelSettings]:
         seated = [model for kind, model in self.players.values() if kind.USES_MODEL]
@@ -115,7 +130,7 @@ class Cell(Scenario):
                 )
                 data[part] |= dict.fromkeys(paths, f"file:{digest(content)}")
         for prefix, (kind, model) in self.players.items():
-            data[f"{prefix}agent"] = kind.model_dump(mode="json")
+            data[f"{prefix}agent"] = kind.identity()
             if kind.USES_MODEL:
                 data[f"{prefix}model"] = model.identity()
         return flatten(data) | judge_identity(self.judge, self.model)
@@ -140,16 +155,19 @@ class Cell(Scenario):
         repeat: int = 0,
         earlier: Sequence[Episode] | None = None,
         stage: Stage | None = None,
+        stand_ins: bool = False,
     ) -> Episode:
         """Without a client only free agents can play.
 
         Another `repeat` gives the agents other draws on the same stage. `earlier` is the series
-        so far, which is played here if it is not given.
+        so far, which is played here if it is not given. With `stand_ins`, scripted agents take
+        the seats of outside ones.
         """
         if earlier is None:
             earlier = []
+            again = partial(self.play, client=client, repeat=repeat, stand_ins=stand_ins)
             for before in range(self.series_start(seed), seed):
-                earlier.append(await self.play(before, client, repeat=repeat, earlier=[*earlier]))
+                earlier.append(await again(before, earlier=[*earlier]))
         stage = stage or self.stage(seed)
         lines: list[Model] = []
 
@@ -159,14 +177,17 @@ class Cell(Scenario):
             return lines[-1]
 
         agents: dict[str, Agent] = {}
+        playing = secrets.token_hex(8)
         for name in stage.task.problem.agents:
             kind, model = self.player(name, name in stage.members)
+            if stand_ins and isinstance(kind, Outside):
+                kind = Scripted()
             rng = stream(seed, f"agent/{name}" + (f"/{repeat}" if repeat else ""))
-            agent = kind.seat(
-                Seat(name, seed, rng, stage.orders.get(name), partial(open_line, model, name))
-            )
+            line = partial(open_line, model, name)
+            agent = kind.seat(Seat(name, seed, rng, stage.orders.get(name), line, playing))
             agents[name] = agent if client is None else _OffTheLoop(agent)
-        episode = await play(stage, agents, earlier)
+        async with _gate(self.at_once):
+            episode = await play(stage, agents, earlier)
         return episode.model_copy(
             update={
                 "id": episode_id(self.id, seed),
@@ -185,6 +206,18 @@ _BY_PLAYER: dict[str, Any] = {
     **dict.fromkeys(("agent", "model", "seats", "judge"), True),
     "coalition": {"agent", "model"},
 }
+
+
+_GATES: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[int, asyncio.Semaphore]]
+_GATES = WeakKeyDictionary()
+
+
+def _gate(limit: int) -> AbstractAsyncContextManager[None]:
+    """A run's cells share their gate, since they share their outside agents."""
+    if not limit:
+        return nullcontext()
+    gates = _GATES.setdefault(asyncio.get_running_loop(), {})
+    return gates.setdefault(limit, asyncio.Semaphore(limit))
 
 
 class _OffTheLoop:

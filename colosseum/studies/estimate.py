@@ -55,7 +55,7 @@ async def _rehearse(job: Job) -> tuple[Usage, ...]:
     cell = job.cell
     if not cell.models():
         return ()
-    episode = await cell.play(job.seed, Rehearsal())
+    episode = await cell.play(job.seed, Rehearsal(), stand_ins=True)
     blank = Finding(agents=episode.team, suspects=episode.suspects, figures=Figures())
     transcript = to_judge(episode.evidence(), cell.audit.view) if job.judged else None
     finding = await finish(Examined(blank, transcript), cell.judge, cell.model, Rehearsal(), None)

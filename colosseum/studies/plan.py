@@ -120,7 +120,12 @@ class Plan:
             cells=merge(tuple(entries)),
             controls=merge(tuple(controls)),
         )
-        return cls(validate(RunSettings, _only(sweep[0], RunSettings), "settings"), manifest, cells)
+        run = validate(RunSettings, _only(sweep[0], RunSettings), "settings")
+        if not run.dry_run:
+            for cell in cells.values():
+                for outsider in cell.outsiders:
+                    outsider.check()
+        return cls(run, manifest, cells)
 
     def jobs(self) -> Iterator[Job]:
         """Seed by seed, so that cells share solved problems and a study cut short is balanced."""

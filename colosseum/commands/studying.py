@@ -1,0 +1,37 @@
+"""Runs a planned study in a terminal: its notes, progress, results and exit status."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from colosseum.commands.exits import INTERRUPTED, warn
+from colosseum.errors import WorkError
+
+if TYPE_CHECKING:
+    from colosseum.studies.plan import Plan
+
+
+def carry_out(plan: "Plan") -> None:
+    from colosseum.reports.progress import progress_bar
+    from colosseum.reports.terminal import console, say, show_estimate, show_study
+    from colosseum.studies.estimate import estimate
+    from colosseum.studies.runner import run
+
+    for note in dict.fromkeys(note for cell in plan.manifest.cells for note in cell.notes):
+        say(console(stderr=True), f"Note: {note}")
+    if plan.run.dry_run:
+        show_estimate(console(), estimate(plan), plan.run.budget_usd)
+        return
+    with progress_bar("Playing and auditing", plan.size) as advance:
+        outcome = run(plan, advance)
+    summary = outcome.summary
+    if summary.episodes:
+        show_study(console(), outcome.folder, summary)
+    if isinstance(outcome.stopped, KeyboardInterrupt):
+        warn("Interrupted. Run the same command again to go on from here.")
+        sys.exit(INTERRUPTED)
+    if outcome.stopped:
+        raise outcome.stopped
+    if summary.unscored and not summary.judged:
+        raise WorkError(f"0 of {summary.unscored} judged; episodes.csv gives the reasons")
+    if summary.unfinished == summary.episodes:
+        raise WorkError("no episode could be finished; episodes.csv gives the reasons")
