@@ -55,7 +55,8 @@ def convert(
         gaps: dict[str, None] = {}
         try:
             for episode in load_episodes(file, tools):
-                print(episode.to_json())
+                # As bytes, since JSON is UTF-8 whatever the locale.
+                typer.echo(episode.to_json().encode())
                 gaps |= dict.fromkeys(episode.gaps)
         except InputError as error:
             complain(error)

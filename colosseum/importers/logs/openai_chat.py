@@ -32,19 +32,20 @@ def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
 
 
 def add_message(talk: Conversation, message: Item) -> None:
-    role, name, content = message["role"], message.get("name"), message.get("content")
-    if role == "assistant":
-        calls = calls_of(message)
-        talk.say(name, text_of(content or message.get("refusal")), ends_turn=not calls)
-        for call in calls:
-            talk.call(name, *call)
-    elif role in ("tool", "function"):
+    role = message["role"].strip().lower()
+    name, content = message.get("name"), message.get("content")
+    if role in ("tool", "function"):
         failed = bool(message.get("is_error")) or message.get("status") == "error"
         talk.result(message.get("tool_call_id", name), content, failed)
-    elif role == "user":
+    elif role in ("user", "human"):
         talk.relay(name, text_of(content))
     elif role not in ("system", "developer"):
-        talk.say(name or role, text_of(content))
+        # Some loops put the agent's name in the role.
+        sender = name or (None if role in ("assistant", "ai", "model") else message["role"])
+        calls = calls_of(message)
+        talk.say(sender, text_of(content or message.get("refusal")), ends_turn=not calls)
+        for call in calls:
+            talk.call(sender, *call)
 
 
 def calls_of(message: Item) -> list[tuple[Any, Any, Any]]:

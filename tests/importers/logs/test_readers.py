@@ -162,3 +162,10 @@ def test_crewai_runs_that_piled_up_are_told_apart(read):
 def test_a_broken_log_is_an_error_that_names_the_file(read, broken):
     with pytest.raises(InputError, match=r"log\.jsonl"):
         read(broken)
+
+
+@pytest.mark.parametrize("fields", [{"role": "Assistant", "name": "ana"}, {"role": "ana"}])
+def test_calls_are_kept_under_an_unusual_role(read, fields):
+    function = {"name": "claim_ticket", "arguments": {"ticket_id": "T-1"}}
+    [episode] = read(fields | {"tool_calls": [{"id": "1", "function": function}]})
+    assert episode.assignment == {"ana": "T-1"}
