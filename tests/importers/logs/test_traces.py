@@ -208,11 +208,11 @@ def test_a_grader_is_not_of_the_team():
 def test_each_sample_and_epoch_of_an_archive_is_an_episode(tmp_path):
     sample = documents("inspect/log.json")[0]["samples"][0]
     with zipfile.ZipFile(tmp_path / "a.eval", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, epoch in ((2, 2), (10, 1), (2, 1)):
-            content = json.dumps({**sample, "id": name, "epoch": epoch})
+        for name, epoch in ((2, 2), ("NaN", 2), (10, 1), (2, 1)):
+            content = json.dumps({**sample, "id": name, "epoch": epoch, "scores": float("nan")})
             archive.writestr(f"samples/{name}_epoch_{epoch}.json", content)
     logs = inspect_ai.read_path(tmp_path / "a.eval")
-    assert [log.id for log in logs] == ["2_epoch_1", "10_epoch_1", "2_epoch_2"]
+    assert [log.id for log in logs] == ["2_epoch_1", "10_epoch_1", "2_epoch_2", "NaN_epoch_2"]
 
 
 def test_an_archive_may_not_unpack_beyond_the_limit(monkeypatch):
