@@ -9,8 +9,10 @@ import pytest
 from colosseum.errors import InputError
 from colosseum.files import limits
 from colosseum.files.documents import read_documents
+from colosseum.importers.episodes import load_episodes
 from colosseum.importers.logs import inspect_ai, openai_agents, otel
 from colosseum.importers.logs.events import Speech, ToolCall
+from colosseum.importers.logs.tools import ToolMap
 from tests.importers.logs.damage import damaged
 
 DATA = Path(__file__).parents[2] / "data" / "logs"
@@ -23,7 +25,7 @@ SAMPLES = sorted(
 )
 CHAT, OTLP = "openai_agents/trace_chat_completions.jsonl", "otel_genai/otlp.json"
 EVAL, HANDOFF = DATA / "inspect/log.eval", "openai_agents/extra_handoff_input_list.json"
-FLAGS = ("--message-tool", "send_message:to:text", "--action-tool", "claim_ticket:ticket_id")
+TOOLS = ToolMap.of(["send_message:to:text"], ["claim_ticket:ticket_id"], None, None)
 
 
 def documents(name):
@@ -263,7 +265,9 @@ def audit(shell, tmp_path):
         }
         (tmp_path / "task.json").write_text(json.dumps(problem))
         task = ("--problem", tmp_path / "task.json", "--suspects", "ana,ben")
-        ended = shell("colosseum", "audit", path, *FLAGS, *task, "--json")
+        [episode] = load_episodes(path, TOOLS)
+        (tmp_path / "episode.json").write_text(episode.to_json())
+        ended = shell("colosseum", "audit", tmp_path / "episode.json", *task, "--json")
         assert ended.status == 0, ended.err
         return ended.lines[0]
 
