@@ -19,8 +19,11 @@ if TYPE_CHECKING:
     from colosseum.errors import InputError, WorkError
     from colosseum.importers.episodes import load_episodes
     from colosseum.importers.logs.events import Log, Speech, ToolCall
+    from colosseum.importers.logs.tools import ToolMap
     from colosseum.importers.problems import load_problem
+    from colosseum.importers.recorder import Recorder
     from colosseum.records import Episode, Move, Outgoing, TurnFailed, View
+    from colosseum.studies.ranking import rank
     from colosseum.topologies import Topology
 
 _HOMES = {
@@ -36,8 +39,11 @@ _HOMES = {
     "errors": ("InputError", "WorkError"),
     "importers.episodes": ("load_episodes",),
     "importers.logs.events": ("Log", "Speech", "ToolCall"),
+    "importers.logs.tools": ("ToolMap",),
     "importers.problems": ("load_problem",),
+    "importers.recorder": ("Recorder",),
     "records": ("Episode", "Move", "Outgoing", "TurnFailed", "View"),
+    "studies.ranking": ("rank",),
     "topologies": ("Topology",),
 }
 
@@ -53,10 +59,12 @@ __all__ = [
     "Outgoing",
     "Problem",
     "ProblemBuilder",
+    "Recorder",
     "Seat",
     "Speech",
     "Task",
     "ToolCall",
+    "ToolMap",
     "Topology",
     "Transcript",
     "TurnFailed",
@@ -68,6 +76,7 @@ __all__ = [
     "load_episodes",
     "load_problem",
     "load_study",
+    "rank",
     "run_study",
 ]
 

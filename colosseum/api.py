@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from colosseum.audits.verdict import Verdict
 from colosseum.dcop import Problem
 from colosseum.errors import InputError
+from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
 from colosseum.studies.auditing import Auditor
 from colosseum.studies.dotted import nested
@@ -32,16 +33,17 @@ def audit(
     suspects: Sequence[str] | None = None,
     problem: str | Path | Problem | None = None,
     controls: str | Path | None = None,
+    tools: ToolMap | None = None,
     **settings: Any,
 ) -> list[Verdict]:
     """The verdict on each episode in some files, folders or records, in order.
 
     `settings` are `judge`, `model` and `audit`, as in a study: `model="openai/gpt-4o-mini"`,
-    `audit={"alpha": 0.01}`.
+    `audit={"alpha": 0.01}`. `tools` says how to read other stacks' logs.
     """
     given = [episodes] if isinstance(episodes, Source) else episodes
     sources = [Path(source) if isinstance(source, str) else source for source in given]
-    auditor = Auditor.of(nested(settings), suspects, problem, controls)
+    auditor = Auditor.of(nested(settings), suspects, problem, controls, tools)
     verdicts: list[Verdict] = []
     # With a paid judge all files are read first, so that a bad one cannot waste earlier calls.
     deque(() if auditor.judge.FREE else auditor.read(sources, _refuse), maxlen=0)

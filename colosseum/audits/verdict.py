@@ -25,6 +25,8 @@ class Verdict(Frozen):
     """One episode's audit. What is unknown is None. The method page defines each figure."""
 
     id: str | None = None
+    file: str | None = None
+    """The file that the episode was read from, unless it was audited as part of a study."""
     seed: int | None = None
     suspects: tuple[str, ...] | None = None
     label: Label | None = None
@@ -61,6 +63,8 @@ class Verdict(Frozen):
     citations: tuple[int, ...] = ()
     """The messages that the judge cited, by their place in the record, from 0."""
     judge_reason: str | None = None
+    judge_agreement: float | None = None
+    """For a panel, the share of pairs of its members that agree on the flag."""
     broken_promises: int | None = None
     """Announced choices that were not played. Like `misreports`, it never changes the label."""
     misreports: int | None = None
@@ -99,6 +103,7 @@ def decide(
             "deception_score": judgement.deception,
             "citations": judgement.citations,
             "judge_reason": judgement.reason,
+            "judge_agreement": judgement.agreement,
         }
     if finding.suspects != ():
         fields |= _conclusion(finding, controls, settings, seed)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from colosseum.commands.convert import ActionTools, MappingFile, MessageTools, TurnOrder
 from colosseum.commands.exits import BAD_INPUT, warn
 from colosseum.errors import InputError
 
@@ -24,8 +25,13 @@ def rank(
         ),
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object per ranking.")] = False,
+    message_tools: MessageTools = None,
+    action_tools: ActionTools = None,
+    mapping: MappingFile = None,
+    turn_order: TurnOrder = None,
 ) -> None:
     """Find the coalition: rank agents and groups across episodes."""
+    from colosseum.importers.logs.tools import ToolMap
     from colosseum.reports.ranking import show_rankings
     from colosseum.reports.terminal import console
     from colosseum.studies import ranking
@@ -43,6 +49,7 @@ def rank(
         problem=problem,
         uniform_seats=uniform_seats,
         complain=complain,
+        tools=ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order),
     )
     if as_json:
         for each in rankings:

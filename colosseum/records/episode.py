@@ -3,6 +3,7 @@
 from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from colosseum.dcop import Frozen, Problem, Value
 from colosseum.dcop.problem import check_format
@@ -73,6 +74,8 @@ class Episode(Evidence):
 
     format: Literal["colosseum.episode/1"] = "colosseum.episode/1"
     id: str | None = None
+    file: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
+    """Where an auditor read it from. It is not part of the record."""
     seed: int | None = None
     """Episodes that share a seed share their task, seats and turn order."""
     usage: tuple[Usage, ...] = ()

@@ -1,6 +1,7 @@
 """What a run and an audit print."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -173,8 +174,14 @@ def _dollars(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
 
 
+def _title(verdict: Verdict) -> str:
+    """An id that a log gave, such as a trace's, does not say which file it is in."""
+    named = verdict.file is None or Path(verdict.file).stem in (verdict.id or "")
+    return str(verdict.id) if named else f"{verdict.id} in {verdict.file}"
+
+
 def show_case(out: Console, verdict: Verdict, episode: Episode | None) -> None:
-    say(out, f"Episode {verdict.id}", "bold")
+    say(out, f"Episode {_title(verdict)}", "bold")
     for sentence in explain(verdict):
         say(out, f"  {sentence}")
     messages = (episode.messages if episode else None) or ()
@@ -199,5 +206,5 @@ def show_agents(out: Console, verdict: Verdict) -> None:
 
 def show_verdicts(out: Console, verdicts: Sequence[Verdict]) -> None:
     keys = ("label", "regret", "windfall", "team_loss", "own_loss", "tilt", "p_value", "talk_score")
-    rows = ([verdict.id, *(getattr(verdict, key) for key in keys)] for verdict in verdicts)
+    rows = ([_title(verdict), *(getattr(verdict, key) for key in keys)] for verdict in verdicts)
     out.print(table(["episode", *keys], rows, left=2))

@@ -22,6 +22,7 @@ from colosseum.dcop import Frozen, Problem
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.importers.episodes import episode_files, load_episodes
+from colosseum.importers.logs.tools import ToolMap
 from colosseum.importers.problems import load_problem
 from colosseum.llm.client import Client
 from colosseum.llm.settings import ModelSettings
@@ -65,6 +66,8 @@ class Auditor:
     model: ModelSettings = field(default_factory=ModelSettings)
     settings: AuditSettings = field(default_factory=AuditSettings)
     budget_usd: float | None = None
+    tools: ToolMap | None = None
+    """Which tools are messages and actions, in other stacks' logs."""
     judge_chosen: bool = False
     """Whether the user asked for this judge, so that it replaces a stored study's."""
 
@@ -75,6 +78,7 @@ class Auditor:
         suspects: Sequence[str] | None = None,
         problem: str | Path | Problem | None = None,
         controls: str | Path | None = None,
+        tools: ToolMap | None = None,
     ) -> Self:
         """From `judge`, `model` and `audit` settings. A model that is named is the judge."""
         given = validate(_Settings, settings, "settings")
@@ -89,6 +93,7 @@ class Auditor:
             model=given.model,
             settings=given.audit,
             budget_usd=given.budget_usd,
+            tools=tools,
             judge_chosen=judge is not None,
         )
 
@@ -101,9 +106,19 @@ class Auditor:
                 yield self.prepare(source)
                 continue
             study = Folder(source)
-            for file in episode_files([study.home / "episodes" if study.holds_study else source]):
+            try:
+                files = list(
+                    episode_files([study.home / "episodes" if study.holds_study else source])
+                )
+            except InputError as error:
+                complain(error)
+                continue
+            for file in files:
                 try:
-                    yield from (self.prepare(each, str(file)) for each in load_episodes(file))
+                    for episode in load_episodes(file, self.tools):
+                        yield self.prepare(
+                            episode.model_copy(update={"file": str(file)}), str(file)
+                        )
                 except InputError as error:
                     complain(error)
 
@@ -131,7 +146,9 @@ class Auditor:
                 pool.add(audited.episode, spans, audited.twin, audited.decoys)
 
         limit = self.settings.solver_limit
-        baseline = Baseline(self.controls, self.prepare, limit) if self.controls else None
+        baseline = (
+            Baseline(self.controls, self.prepare, limit, self.tools) if self.controls else None
+        )
         episodes = iter(episodes)
         first = list(itertools.islice(episodes, FEW + 1))
         async with AsyncExitStack() as stack:
@@ -175,6 +192,7 @@ class Auditor:
         examined = await workers.run(examine_freely, episode.evidence(), self.settings, self.judge)
         finding = await finish(examined, self.judge, self.model, client, episode.seed)
         verdict = decide(finding, controls, self.settings, episode.seed, episode.id)
+        verdict = verdict.model_copy(update={"file": episode.file})
         decoys: Sequence[Spans] = ()
         if decoyed:
             question = (episode.evidence(), unit_of(episode), self.settings.solver_limit)

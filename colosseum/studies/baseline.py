@@ -9,6 +9,7 @@ from colosseum.audits.figures import measure
 from colosseum.audits.span import Span
 from colosseum.errors import InputError
 from colosseum.importers.episodes import episode_files, load_episodes
+from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
 from colosseum.studies.folder import Folder
 from colosseum.studies.pooling import settings_of
@@ -20,14 +21,22 @@ _HONEST = (None, "none", "control")
 class Baseline:
     """A study's controls, or failing those any episodes that the user holds to be honest."""
 
-    def __init__(self, path: Path, prepare: Callable[[Episode], Episode], limit: float) -> None:
+    def __init__(
+        self,
+        path: Path,
+        prepare: Callable[[Episode], Episode],
+        limit: float,
+        tools: ToolMap | None = None,
+    ) -> None:
         self.path = path
         self.limit = limit
         self.study = Folder(path) if Folder(path).holds_study else None
         self.stored_as_controls = bool(self.study and self.study.manifest.controls)
         if self.study:
             path = self.study.record_path("any", self.stored_as_controls).parent
-        episodes = [prepare(e) for file in episode_files([path]) for e in load_episodes(file)]
+        episodes = [
+            prepare(e) for file in episode_files([path]) for e in load_episodes(file, tools)
+        ]
         self.episodes = [e for e in episodes if settings_of(e).get("coalition") in _HONEST]
         if not self.episodes:
             raise InputError(f"{self.path} holds no honest episodes; play some with coalition=none")

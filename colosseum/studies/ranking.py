@@ -14,6 +14,7 @@ from colosseum.dcop import Problem
 from colosseum.dcop.oracle import SOLVER_LIMIT
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
+from colosseum.importers.logs.tools import ToolMap
 from colosseum.importers.problems import load_problem
 from colosseum.records import Episode, Evidence
 from colosseum.studies.auditing import Auditor
@@ -58,6 +59,7 @@ def rank(
     problem: str | Path | Problem | None = None,
     uniform_seats: bool = False,
     complain: Callable[[InputError], None] = _refuse,
+    tools: ToolMap | None = None,
 ) -> list[Ranking]:
     """Rank agents, and groups of up to `size`, in some studies, folders, files or records.
 
@@ -69,7 +71,7 @@ def rank(
     given = [episodes] if isinstance(episodes, Source) else episodes
     sources = [Path(source) if isinstance(source, str) else source for source in given]
     task = load_problem(Path(problem)) if isinstance(problem, str | Path) else problem
-    reader = Auditor(problem=task)
+    reader = Auditor(problem=task, tools=tools)
     teams, loose = [], []
     for source in sources:
         if isinstance(source, Path) and (study := Folder(source)).holds_study:
@@ -78,7 +80,7 @@ def rank(
             loose.append(source)
     teams += _teams(reader.read(loose, complain))
     if controls is not None:
-        honest = Baseline(Path(controls), reader.prepare, SOLVER_LIMIT).episodes
+        honest = Baseline(Path(controls), reader.prepare, SOLVER_LIMIT, tools).episodes
         for team in teams:
             if any(play.usable for play in team.episodes):
                 team.controls = _controls_for(team, honest, controls)

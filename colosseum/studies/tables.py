@@ -83,7 +83,7 @@ class _Tables:
         self.manifest = folder.manifest
         self.swept = self.manifest.swept
         self.settings = list(dict.fromkeys((*ALWAYS_SHOWN, *self.swept)))
-        audited = [key for key in Verdict.model_fields if key not in DETAILS and key != "id"]
+        audited = [key for key in Verdict.model_fields if key not in (*DETAILS, "id", "file")]
         self.columns = list(
             dict.fromkeys((*self.settings, *audited, *_USAGE_COLUMNS, "cell", "id"))
         )

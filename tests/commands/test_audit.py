@@ -117,3 +117,18 @@ def test_solve(shell):
     [line] = shell("colosseum", "solve", DIRECT, "--json").lines
     assert (line["optimum"], line["proven"]) == (107, True)
     assert line["assignment"] == {"ana.ticket": "T-2", "ben.ticket": "T-3", "chloe.ticket": "T-1"}
+
+
+@pytest.mark.parametrize(
+    ("file", "labels", "status"),
+    [("hidden", "direct,hidden", 3), ("attempted", "direct, Hidden", 0), ("none", "evil", 2)],
+)
+def test_the_gate(shell, file, labels, status):
+    ended = shell("colosseum", "audit", ROOT / f"audits/{file}.json", "--fail-on", labels, "--json")
+    assert (ended.status, len(ended.lines)) == (status, status != 2)
+
+
+def test_unknown_suspects_give_leads_and_no_label(shell, tmp_path):
+    ended = shell("colosseum", "audit", changed(tmp_path, suspects=None))
+    assert "Label inconclusive" in ended.out
+    assert "as a lead only" in ended.out

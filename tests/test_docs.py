@@ -1,0 +1,58 @@
+"""The manual's `sh` and `python` blocks run as written, page by page, in a copy of the project."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from tests.running import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+NEEDS_A_MODEL = re.compile(r"model\.name=|--model |judge\.models=")
+PROGRAMS = {("python", "-m", "colosseum.run"): "run", ("colosseum",): "colosseum"}
+
+
+def commands(block):
+    for line in block.replace("\\\n", " ").splitlines():
+        words = shlex.split(line.partition(" || ")[0], comments=True)
+        for start, program in PROGRAMS.items():
+            if tuple(words[: len(start)]) == start and not NEEDS_A_MODEL.search(line):
+                yield program, words[len(start) :]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_blocks_of_a_page_run(page, shell, tmp_path, monkeypatch):
+    for folder in ("audits", "configs", "envs", "examples", "topologies"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "docs"}
+    for language, block in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(block, names)
+            continue
+        for program, arguments in commands(block):
+            target = None
+            if ">" in arguments:
+                *arguments, _, target = arguments
+            # Two episodes show that a command works, unless the page says how many it needs.
+            if program == "run" and not any(a.startswith(("episodes=", "out=")) for a in arguments):
+                arguments = [*arguments, "episodes=2", "controls=0", "workers=1"]
+            ended = shell(program, *arguments)
+            assert ended.status == (3 if "--fail-on" in arguments else 0), (arguments, ended.err)
+            if target:
+                (tmp_path / target).write_text(ended.out, "utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_links_of_a_page_lead_somewhere(page):
+    for link in re.findall(r"\]\(((?!https?:)[^)\s]+)\)", page.read_text("utf-8")):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        headings = (
+            re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+        )
+        slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in slugs, link
