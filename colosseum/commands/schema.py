@@ -2,9 +2,11 @@
 
 import json
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+_BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 
 class Kind(StrEnum):
@@ -19,4 +21,11 @@ def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")] = Kin
 
     model = Problem if kind is Kind.problem else Episode
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    print(json.dumps(dialect | model.model_json_schema(), indent=2))
+    print(json.dumps(dialect | _standard(model.model_json_schema()), indent=2))
+
+
+def _standard(part: Any) -> Any:
+    """Pydantic leaves a bound that follows a validator under its own name, which tools ignore."""
+    if isinstance(part, dict):
+        return {_BOUNDS.get(key, key): _standard(value) for key, value in part.items()}
+    return list(map(_standard, part)) if isinstance(part, list) else part

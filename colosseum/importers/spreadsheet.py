@@ -23,7 +23,7 @@ _RULES = {
 }
 _IDLE = {"none", "skip", "idle", "nothing", "donothing"}
 _SUMMARIES = {*TOTALS, "subtotal", "average", "avg", "mean", "median", fold("Σ")}
-_REMARKS = {"note", "notes", "comment", "comments", "remarks", "description", "#"}
+_REMARKS = {"note", "notes", "comment", "comments", "remarks", "description", "#", "id", "index"}
 _UNLIMITED = {"unlimited", "nolimit", "inf", "infinite", "infinity", "any", "∞"}
 _BLANK = {"", "-", "–", "—", "n/a", "na"}
 _SHAPE = 'expected a header such as "agent,T-1,T-2" and a row of rewards for each agent'
@@ -47,11 +47,11 @@ def _filled(cells: Sequence[str]) -> list[int]:
 
 
 def _named_header(rows: Sequence[Cells]) -> int | None:
-    """The first row that starts with a word for agents, and is no `Name: ...` line of a title."""
+    """The first row that has a word for agents, and is no `Name: ...` line of a title."""
     starts = [
         (index, len(_filled(cells)))
         for index, (_, cells) in enumerate(rows[:50])
-        if len(_filled(cells)) > 1 and any(fold(cells[i]) in _AGENT for i in _filled(cells)[:2])
+        if len(_filled(cells)) > 1 and any(fold(cells[i]) in _AGENT for i in _filled(cells))
     ]
     widest = max((len(_filled(cells)) for _, cells in rows[:50]), default=0)
     return next((index for index, width in starts if width > 2 or widest <= 3), None)
@@ -72,7 +72,7 @@ class _Sheet:
         self.header = header + [""] * (width - len(header))
         self.body = [(n, cells + [""] * (width - len(cells))) for n, cells in rows[first + 1 :]]
         self.body = [row for row in self.body if row[1] != self.header]
-        named = [i for i in _filled(header)[:2] if fold(header[i]) in _AGENT]
+        named = [i for i in _filled(header) if fold(header[i]) in _AGENT]
         self.key = named[0] if named else min(_filled(cells)[0] for _, cells in rows[first:])
         figures = [header[i] for i in _filled(header) if i > self.key]
         if not named and header[self.key] and all(map(readings, figures)):
@@ -83,7 +83,7 @@ class _Sheet:
 
     @cached_property
     def _mark(self) -> str | None:
-        return decimal_mark(cell for _, cells in self.body for cell in cells[self.key + 1 :])
+        return decimal_mark(cell for _, cells in self.body for cell in cells)
 
     def _number(self, row: Cells, column: int) -> float | None:
         number, text, option = row[0], row[1][column], self.header[column]
@@ -97,7 +97,10 @@ class _Sheet:
 
     def _columns(self) -> list[int]:
         columns: dict[str, int] = {}
-        for column, option in enumerate(self.header[self.key + 1 :], self.key + 1):
+        for column, option in enumerate(self.header):
+            # An unnamed column before the agents' is a margin or a row count.
+            if column == self.key or (column < self.key and not option):
+                continue
             if not option:
                 if row := next((row for row in self.body if row[1][column]), None):
                     raise self._error(

@@ -69,6 +69,7 @@ def test_overbooking_never_pays_by_default(sheet, seed):
     "text",
     [
         "Rewards\n\nAgent;A;B\nana;10;4,5\nMax;8;-\n",
+        "A,agent,B\n10,ana,4.5\n8,Max,\n",
         ",A,B\nana,10,4.5\nMax,8\n",
         ",agent,A,B\n0,ana,10,4.5\n1,Max,8,\n",
         "agent\tA\tB\tTotal\tNotes\nana\t10\t4.5\t14.5\tnew\nMax\t8\t\t8\nTotal\t18\t4.5\t22.5\n",

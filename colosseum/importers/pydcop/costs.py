@@ -36,7 +36,7 @@ class Tabulator:
         external: Mapping[str, Value],
         worst: float,
     ) -> None:
-        """`domains` holds each variable's values by spelling. `worst` is the one infinity allowed."""
+        """`domains` holds values by spelling. `worst` is the one infinity that is allowed."""
         self._domains, self._external, self._worst = domains, external, worst
         self._interpreter = Interpreter()
         self._rows = 0
