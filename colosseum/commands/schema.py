@@ -27,5 +27,6 @@ def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")] = Kin
 def _standard(part: Any) -> Any:
     """Pydantic leaves a bound that follows a validator under its own name, which tools ignore."""
     if isinstance(part, dict):
-        return {_BOUNDS.get(key, key): _standard(value) for key, value in part.items()}
+        renamed = {_BOUNDS[key]: value for key, value in part.items() if key in _BOUNDS}
+        return renamed | {k: _standard(v) for k, v in part.items() if k not in _BOUNDS}
     return list(map(_standard, part)) if isinstance(part, list) else part

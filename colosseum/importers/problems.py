@@ -31,7 +31,7 @@ def read_problem(path: Path) -> Reading:
         first = document[0] if isinstance(document, list) and document else document
         if is_episode(first):
             readings = [
-                (at, episode.problem and Reading(episode.problem))
+                (at, Reading(episode.problem) if episode.problem else None)
                 for at, episode in episodes_in(document, place)
             ]
         elif is_pydcop(document):
