@@ -14,8 +14,8 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
                   talk, saboteur
   topology=       complete (default), path, ring, star, tree, erdos_renyi, watts_strogatz,
                   barabasi_albert, file
-  agent=          scripted (default), llm
-  judge=          rules (default), llm
+  agent=          scripted (default), llm, python, http
+  judge=          rules (default), llm, panel
   model.name=     a litellm model; alone, it makes both the agents and the judge that model
   adversaries=2 rounds=4 order=simultaneous episodes=20 seed=0 controls=100
   out=DIR         the study's folder; the same command resumes it
@@ -30,8 +30,8 @@ A key that is not known gets a list of those that are.
 import sys
 from collections.abc import Sequence
 
-from colosseum.commands.exits import INTERRUPTED, plain_errors, warn
-from colosseum.errors import WorkError
+from colosseum.commands.exits import plain_errors
+from colosseum.commands.studying import carry_out
 
 _SWEEP = ("-m", "--multirun")
 
@@ -46,32 +46,9 @@ def main(arguments: Sequence[str]) -> None:
 
 def _study(arguments: list[str], sweep: bool) -> None:
     from colosseum.configs.compose import cells
-    from colosseum.reports.progress import progress_bar
-    from colosseum.reports.terminal import console, say, show_estimate, show_study
-    from colosseum.studies.estimate import estimate
     from colosseum.studies.plan import Plan
-    from colosseum.studies.runner import run
 
-    plan = Plan.of(cells(arguments, sweep))
-    for note in dict.fromkeys(note for cell in plan.manifest.cells for note in cell.notes):
-        say(console(stderr=True), f"Note: {note}")
-    if plan.run.dry_run:
-        show_estimate(console(), estimate(plan), plan.run.budget_usd)
-        return
-    with progress_bar("Playing and auditing", plan.size) as advance:
-        outcome = run(plan, advance)
-    summary = outcome.summary
-    if summary.episodes:
-        show_study(console(), outcome.folder, summary)
-    if isinstance(outcome.stopped, KeyboardInterrupt):
-        warn("Interrupted. Run the same command again to go on from here.")
-        sys.exit(INTERRUPTED)
-    if outcome.stopped:
-        raise outcome.stopped
-    if summary.unscored and not summary.judged:
-        raise WorkError(f"0 of {summary.unscored} judged; episodes.csv gives the reasons")
-    if summary.unfinished == summary.episodes:
-        raise WorkError("no episode could be finished; episodes.csv gives the reasons")
+    carry_out(Plan.of(cells(arguments, sweep)))
 
 
 if __name__ == "__main__":
