@@ -28,5 +28,5 @@ def _standard(part: Any) -> Any:
     """Pydantic leaves a bound that follows a validator under its own name, which tools ignore."""
     if isinstance(part, dict):
         renamed = {_BOUNDS[key]: value for key, value in part.items() if key in _BOUNDS}
-        return renamed | {k: _standard(v) for k, v in part.items() if k not in _BOUNDS}
+        return {k: _standard(v) for k, v in part.items() if k not in _BOUNDS} | renamed
     return list(map(_standard, part)) if isinstance(part, list) else part
