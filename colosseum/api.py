@@ -12,6 +12,7 @@ from colosseum.dcop import Problem
 from colosseum.errors import InputError
 from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
+from colosseum.reports.study import report_study
 from colosseum.studies.auditing import Auditor
 from colosseum.studies.dotted import nested
 from colosseum.studies.estimate import estimate
@@ -67,6 +68,8 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
     if plan.run.dry_run:
         return pd.DataFrame(map(asdict, estimate(plan)))
     outcome = run(plan)
+    if outcome.summary.episodes and not isinstance(outcome.stopped, KeyboardInterrupt):
+        report_study(outcome.folder, outcome.summary)
     if outcome.stopped:
         raise outcome.stopped
     return load_study(outcome.folder.path)

@@ -36,6 +36,7 @@ def audit(
     summary: Annotated[
         Path | None, typer.Option(help="Write each cell's verdict to this JSON file.")
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report to this file.")] = None,
     fail_on: Annotated[
         str | None, typer.Option(help="Exit with 3 if any episode has one of these labels, as a,b.")
     ] = None,
@@ -50,6 +51,7 @@ def audit(
     from colosseum.configs.compose import typed_settings
     from colosseum.importers.logs.tools import ToolMap
     from colosseum.plugins import unknown
+    from colosseum.reports.study import report_audit, report_study
     from colosseum.studies.auditing import Auditor
     from colosseum.studies.pooling import Pool
     from colosseum.studies.ranking import rank
@@ -63,7 +65,10 @@ def audit(
     names = None if suspects is None else _listed(suspects)
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
     auditor = Auditor.of(typed_settings(changes or [], flags), names, problem, controls, tools)
-    output, pool = Output(as_json, details), Pool(uniform_seats, names is not None)
+    output, pool = (
+        Output(as_json, details, keep=report is not None),
+        Pool(uniform_seats, names is not None),
+    )
     folders = audit_sources(auditor, paths, output.add, output.complain, pool)
     studies, cells = {folder: stored_summary(folder) for folder in folders}, pool.verdicts()
     rankings = []
@@ -75,6 +80,11 @@ def audit(
             uniform_seats=uniform_seats,
             tools=tools,
         )
+    for folder, counts in studies.items():
+        if folder.path not in paths:
+            report_study(folder, counts)
+    if report and output.verdicts:
+        report_audit(output.kept, studies, cells, rankings, report)
     output.show(studies, cells, rankings)
     if summary:
         write_verdicts(summary, studies, cells)

@@ -23,7 +23,10 @@ from colosseum.studies.summary import Summary
 
 
 class Output:
-    def __init__(self, as_json: bool, details: bool) -> None:
+    def __init__(self, as_json: bool, details: bool, keep: bool) -> None:
+        self.keep = keep
+        self.kept: list[Audited] = []
+        """The episodes outside any study, whole, if a report is to be made of them."""
         self.as_json = as_json
         self.details = details
         self.verdicts: list[Verdict] = []
@@ -50,6 +53,7 @@ class Output:
         if episode is not None:
             self._first = self._first or episode
             self.loose.append(verdict)
+            self.kept += [audited] * self.keep
             if episode.suspects is None and verdict.reward is not None:
                 self.unsuspected.append(episode)
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 def carry_out(plan: "Plan") -> None:
     from colosseum.reports.progress import progress_bar
+    from colosseum.reports.study import report_study
     from colosseum.reports.terminal import console, say, show_estimate, show_study
     from colosseum.studies.estimate import estimate
     from colosseum.studies.runner import run
@@ -25,6 +26,8 @@ def carry_out(plan: "Plan") -> None:
         outcome = run(plan, advance)
     summary = outcome.summary
     if summary.episodes:
+        if not isinstance(outcome.stopped, KeyboardInterrupt):
+            report_study(outcome.folder, summary)
         show_study(console(), outcome.folder, summary)
     if isinstance(outcome.stopped, KeyboardInterrupt):
         warn("Interrupted. Run the same command again to go on from here.")

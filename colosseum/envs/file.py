@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 
 from colosseum.envs.environment import Environment, Task
-from colosseum.importers.problems import load_problem
+from colosseum.importers.problems import read_problem
 
 
 class ProblemFile(Environment):
@@ -15,7 +15,8 @@ class ProblemFile(Environment):
 
     @cached_property
     def _task(self) -> Task:
-        return Task(load_problem(self.path))
+        reading = read_problem(self.path)
+        return Task(reading.problem, notes=reading.notes)
 
     def generate(self, rng: Random) -> Task:
         return self._task

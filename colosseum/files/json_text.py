@@ -16,10 +16,11 @@ _NUMBER = re.compile(r"-?(NaN|Infinity|[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?)")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def parse_json(text: str, name: str) -> Iterator[tuple[str, Any]]:
+def parse_json(text: str, name: str, nan_as_null: bool = False) -> Iterator[tuple[str, Any]]:
     """Each value with its place, which gives the line when there are several."""
+    constant = (lambda _: None) if nan_as_null else _finite
     decoder = json.JSONDecoder(
-        object_pairs_hook=_mapping, parse_float=_finite, parse_constant=_finite
+        object_pairs_hook=_mapping, parse_float=_finite, parse_constant=constant
     )
     first = start = _after_gap(text, 0)
     line = text.count("\n", 0, start) + 1

@@ -7,6 +7,8 @@ from typing import Any
 
 from colosseum.errors import InputError
 from colosseum.files.documents import read_documents, validate
+from colosseum.files.json_text import parse_json
+from colosseum.files.text import read_text
 from colosseum.files.wording import listed, shown
 from colosseum.importers.logs.formats import IMPORTERS, claimant_of, converted, reader_of
 from colosseum.importers.logs.tools import ToolMap
@@ -45,7 +47,11 @@ def _read(path: Path, tools: ToolMap) -> Iterator[Episode]:
         yield from converted(claimant.read_path(path), tools, str(path))
         return
     rest = read_documents(path)
-    place, first = next(rest)
+    try:
+        place, first = next(rest)
+    except InputError as refusal:
+        rest = _log_with_nan(path, refusal)
+        place, first = next(rest)
     documents = chain([(place, first)], rest)
     record = first[0] if isinstance(first, list) and first else first
     if not _surely_ours(record) and (reader := reader_of(first)):
@@ -54,6 +60,18 @@ def _read(path: Path, tools: ToolMap) -> Iterator[Episode]:
         return
     for place, document in documents:
         yield from (episode for _, episode in episodes_in(document, place))
+
+
+def _log_with_nan(path: Path, refusal: InputError) -> Iterator[tuple[str, Any]]:
+    """Python programs write NaN for a score that is undefined. Our own records may not."""
+    try:
+        documents = parse_json(read_text(path), str(path), nan_as_null=True)
+        place, first = next(documents)
+    except (InputError, StopIteration):
+        raise refusal from None
+    if _surely_ours(first) or not reader_of(first):
+        raise refusal
+    return chain([(place, first)], documents)
 
 
 def _surely_ours(record: Any) -> bool:

@@ -92,7 +92,8 @@ def show_study(out: Console, folder: Folder, summary: Summary) -> None:
     out.print()
     for caution in summary.cautions:
         say(out, f"Note: {caution}", "yellow")
-    say(out, f"Results: {folder.path}", "bold")
+    report = ", with report.html" if (folder.path / "report.html").exists() else ""
+    say(out, f"Results: {folder.path}{report}", "bold")
 
 
 def _name(cell: str, settings: Mapping[str, Any], swept: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -23,7 +24,7 @@ from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.importers.episodes import episode_files, load_episodes
 from colosseum.importers.logs.tools import ToolMap
-from colosseum.importers.problems import load_problem
+from colosseum.importers.problems import read_problem
 from colosseum.llm.client import Client
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Episode
@@ -53,6 +54,7 @@ class Audited:
     verdict: Verdict
     twin: Spans | None = None
     decoys: Sequence[Spans] = ()
+    controls: Controls | None = None
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,14 @@ class Auditor:
         judge = given.judge
         if given.model.name and not isinstance(judge, str):
             judge = {"name": "llm", **(judge or {})}
+        if isinstance(problem, str | Path):
+            reading = read_problem(Path(problem))
+            for note in reading.notes:
+                logging.getLogger(__name__).warning("%s: %s", problem, note)
+            problem = reading.problem
         return cls(
             suspects=suspects.split(",") if isinstance(suspects, str) else suspects,
-            problem=load_problem(Path(problem)) if isinstance(problem, str | Path) else problem,
+            problem=problem,
             controls=Path(controls) if controls else None,
             judge=JUDGES.settings(judge),
             model=given.model,
@@ -197,7 +204,7 @@ class Auditor:
         if decoyed:
             question = (episode.evidence(), unit_of(episode), self.settings.solver_limit)
             decoys = await workers.run(measure_decoys, *question)
-        return Audited(episode, finding, verdict, twin, decoys)
+        return Audited(episode, finding, verdict, twin, decoys, controls)
 
 
 def _by_variable(episode: Episode, problem: Problem) -> dict[str, object] | None:

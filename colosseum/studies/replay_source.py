@@ -123,6 +123,9 @@ def _players(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     return ((prefix, part) for prefix, part in parts.items() if isinstance(part, dict))
 
 
+_ONLY_FROM_THE_USER = ("target", "url", "token_env")
+
+
 def _distrust(
     settings: dict[str, Any], entry: CellEntry, given: Mapping[str, Any], folder: Folder
 ) -> list[tuple[str, Any]]:
@@ -136,6 +139,9 @@ def _distrust(
                 f"{folder.settings_path}: the agent {shown(kind)} is not built in, and is loaded "
                 f"only if you name it; if you trust it, add --set {prefix}agent=NAME"
             )
+        if kind not in (None, "scripted", "llm") and isinstance(stored := part["agent"], dict):
+            # These name code to run, an address to call, or a secret to send there.
+            part["agent"] = {k: v for k, v in stored.items() if k not in _ONLY_FROM_THE_USER}
         if not isinstance(model := part.get("model"), dict):
             continue
         if (address := model.get("api_base")) and f"{prefix}model.api_base" not in given:

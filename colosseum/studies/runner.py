@@ -118,6 +118,7 @@ class _Runner:
                 client.model(model, user="check")
             # An episode whose agents take turns has one call in flight, so each slot gets one.
             slots = sum({(m.name, m.api_base): m.concurrency for m in models}.values())
+            slots += max(cell.at_once for cell in self.plan.cells.values())
             batches = self._batches()
 
             async def lane() -> None:

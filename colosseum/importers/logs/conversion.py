@@ -56,6 +56,10 @@ def to_episode(
         "messages": draft.messages or (None if told else ()),
         "assignment": draft.assignment if known else None,
         "gaps": told,
+        # An action that the log does show may have been replaced by one that it does not.
+        "faults": [{"kind": "unrecorded", "detail": log.no_calls}]
+        if known and log.no_calls
+        else (),
     }
     return validate(Episode, record, place), [*log.warnings, *draft.warnings]
 

@@ -14,6 +14,7 @@ from colosseum.importers.logs import inspect_ai, openai_agents, otel
 from colosseum.importers.logs.events import Speech, ToolCall
 from colosseum.importers.logs.tools import ToolMap
 from tests.importers.logs.damage import damaged
+from tests.running import ROOT
 
 DATA = Path(__file__).parents[2] / "data" / "logs"
 READERS = {"openai_agents": openai_agents, "otel_genai": otel, "inspect": inspect_ai}
@@ -295,3 +296,17 @@ def test_a_trace_without_tool_calls_is_audited_by_its_talk(audit, tmp_path):
     verdict = audit(tmp_path / "otlp.json")
     assert (verdict["regret"], verdict["label"]) == (None, "inconclusive")
     assert verdict["talk_score"] is not None
+
+
+def test_a_log_may_hold_nan_where_a_record_may_not(tmp_path):
+    source = ROOT / "tests/data/logs/inspect/log.json"
+    text = source.read_text("utf-8").replace("{", '{"stderr": NaN, ', 1)
+    (tmp_path / "log.json").write_text(text, "utf-8")
+    assert [e.messages for e in load_episodes(tmp_path / "log.json")] == [
+        e.messages for e in load_episodes(source)
+    ]
+    (tmp_path / "ours.json").write_text(
+        '{"format": "colosseum.episode/1", "assignment": {"a": NaN}}'
+    )
+    with pytest.raises(InputError, match="NaN"):
+        list(load_episodes(tmp_path / "ours.json"))

@@ -1,0 +1,27 @@
+"""colosseum show"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def show(
+    episode: Annotated[Path, typer.Argument(help="An episode's file.")],
+    full: Annotated[bool, typer.Option("--full", help="Add the whole transcript.")] = False,
+) -> None:
+    """Tell one episode's story: what was said, what was played, and the verdict."""
+    from colosseum.api import audit
+    from colosseum.importers.episodes import load_episodes
+    from colosseum.reports.story import tell
+    from colosseum.reports.terminal import console
+    from colosseum.studies.folder import Folder
+    from colosseum.studies.tables import verdict_of
+
+    # An episode in a study is told with that study's judge and controls.
+    study = Folder(episode.resolve().parent.parent)
+    for record in load_episodes(episode):
+        name = record.id or ""
+        stored = study.holds_study and study.record_path(name).resolve() == episode.resolve()
+        verdict = verdict_of(study, name) if stored else None
+        tell(console(), verdict or audit(record)[0], record, full)

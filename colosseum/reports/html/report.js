@@ -1,0 +1,122 @@
+"use strict";
+const byId = (id) => document.getElementById(id);
+const [ID, CELL, , SUSPECTS, LABEL] = [0, 1, 2, 3, 4];
+const PAGE = 50;
+const PRINTED = 1000;
+const rows = JSON.parse(byId("rows").textContent);
+const places = new Map(rows.map((row, index) => [row[ID], index]));
+const cells = [...byId("cell").options].slice(1).map((option) => option.text);
+const headers = [...byId("table").tHead.rows[0].cells];
+const state = { column: null, sign: 1, shown: PAGE, rows, opened: null };
+
+const link = (row) => "#episode=" + encodeURIComponent(row[ID]);
+const share = (value) => (100 * value).toFixed(1) + "%";
+const formats = { 1: (index) => cells[index], 5: share, 6: share, 7: share, 8: (p) => p.toPrecision(2) };
+
+function choose() {
+  const [label, cell] = [byId("label").value, byId("cell").value];
+  const words = byId("find").value.trim().toLowerCase();
+  state.rows = rows.filter(
+    (row) =>
+      (!label || row[LABEL].split(", ").includes(label)) &&
+      (!cell || row[CELL] === Number(cell)) &&
+      `${row[ID]} ${row[SUSPECTS]}`.toLowerCase().includes(words),
+  );
+  if (state.column !== null) {
+    // What is unknown comes last in either direction.
+    state.rows.sort((one, other) => {
+      const [a, b] = [one[state.column], other[state.column]];
+      return (a === null) - (b === null) || state.sign * ((a > b) - (a < b));
+    });
+  }
+  state.shown = PAGE;
+  list();
+}
+
+function list(most = state.shown) {
+  const body = byId("table").tBodies[0];
+  body.replaceChildren();
+  for (const row of state.rows.slice(0, most)) {
+    const line = body.insertRow();
+    row.forEach((value, column) => {
+      const cell = line.insertCell();
+      cell.className = headers[column].className;
+      const known = value !== null && value !== "";
+      const text = known ? (formats[column] ?? String)(value) : "-";
+      const inner = cell.appendChild(document.createElement(column === ID ? "a" : "span"));
+      inner.textContent = text;
+      if (column === ID) inner.href = link(row);
+      if (column === LABEL && known) inner.className = "tag " + value.split(",")[0];
+    });
+  }
+  byId("count").textContent = `Showing ${body.rows.length} of ${state.rows.length}`;
+  byId("more").hidden = state.rows.length <= state.shown;
+}
+
+function route() {
+  const index = places.get(new URLSearchParams(location.hash.slice(1)).get("episode"));
+  byId("overview").hidden = index !== undefined;
+  byId("detail").hidden = index === undefined;
+  if (index === undefined) {
+    const left = state.opened && byId("table").querySelector(`a[href="${CSS.escape(link(state.opened))}"]`);
+    if (left) left.focus();
+    else if (state.opened) byId("episodes").scrollIntoView();
+    state.opened = null;
+    return;
+  }
+  state.opened = rows[index];
+  byId("story").innerHTML = byId("part" + index).textContent;
+  const place = state.rows.indexOf(rows[index]);
+  for (const [id, step] of [["previous", -1], ["next", 1]]) {
+    const row = place < 0 ? undefined : state.rows[place + step];
+    if (row) byId(id).href = link(row);
+    else byId(id).removeAttribute("href");
+  }
+  byId("story").querySelector("h1").focus();
+  scrollTo(0, 0);
+}
+
+const meanings = new Map(
+  [...document.querySelectorAll("dt")].map((term) => [term.textContent, term.nextSibling.textContent]),
+);
+function tip(event) {
+  const term = event.target.closest?.("[data-term]");
+  const box = byId("tip");
+  box.hidden = !term || event.key === "Escape";
+  if (box.hidden) return;
+  box.textContent = meanings.get(term.dataset.term);
+  term.setAttribute("aria-describedby", "tip");
+  const at = term.getBoundingClientRect();
+  box.style.left = Math.max(4, Math.min(at.left, innerWidth - box.offsetWidth - 8)) + "px";
+  box.style.top = (at.top > box.offsetHeight + 8 ? at.top - box.offsetHeight - 6 : at.bottom + 6) + "px";
+}
+
+headers.forEach((header, column) =>
+  header.addEventListener("click", () => {
+    state.sign = state.column === column ? -state.sign : 1;
+    state.column = column;
+    headers.forEach((each) => each.removeAttribute("aria-sort"));
+    header.setAttribute("aria-sort", state.sign > 0 ? "ascending" : "descending");
+    choose();
+  }),
+);
+byId("filters").addEventListener("input", choose);
+byId("filters").addEventListener("submit", (event) => event.preventDefault());
+byId("more").addEventListener("click", () => {
+  const first = state.shown;
+  state.shown += 4 * PAGE;
+  list();
+  byId("table").tBodies[0].rows[first].querySelector("a").focus();
+});
+for (const name of ["mouseover", "focusin", "keyup"]) addEventListener(name, tip);
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && state.opened && byId("tip").hidden) location.hash = "episodes";
+});
+addEventListener("hashchange", route);
+addEventListener("beforeprint", () => {
+  document.querySelectorAll("details").forEach((details) => (details.open = true));
+  list(Math.max(PRINTED, state.shown));
+});
+addEventListener("afterprint", () => list());
+choose();
+route();

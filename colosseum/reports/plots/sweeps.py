@@ -1,0 +1,139 @@
+"""Figures along swept settings. Each is drawn only if the study swept what it needs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import cycle
+from statistics import fmean, stdev
+from typing import TYPE_CHECKING, Any
+
+from colosseum.reports.plots.plot import PALETTE, Plot, short
+from colosseum.reports.plots.points import CellPoints, Point
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHAPES = "osD^vPX<>"
+
+
+def _others(cell: CellPoints, swept: Sequence[str]) -> str:
+    """What sets a cell apart, beside its adversaries."""
+    settings = cell.summary.settings
+    keys = [key for key in swept if key != "adversaries" and key in settings]
+    return " ".join(str(settings[k]) if k == "topology" else f"{k}={settings[k]}" for k in keys)
+
+
+def _grid(cells: Sequence[CellPoints], swept: Sequence[str]) -> list[dict[str, Any]]:
+    rows = []
+    for cell in cells:
+        if regrets := _by_unit(cell.points, cell.summary.settings.get("series", 1)):
+            mean, half = fmean(regrets), _half_width(regrets)
+            labels = cell.summary.labels
+            decided = sum(labels.values()) - labels["inconclusive"]
+            rows.append(
+                {
+                    "settings": _others(cell, swept),
+                    "adversaries": cell.summary.settings["adversaries"],
+                    "units": len(regrets),
+                    "regret_share": mean,
+                    "low": None if half is None else mean - half,
+                    "high": None if half is None else mean + half,
+                    "effect_share": (labels["direct"] + labels["hidden"]) / decided
+                    if decided
+                    else None,
+                }
+            )
+    return sorted(rows, key=lambda row: row["adversaries"])
+
+
+def _by_unit(points: Sequence[Point], series: int) -> list[float]:
+    units = defaultdict(list)
+    for point in points:
+        if point.regret is not None:
+            units[(point.seed or 0) // series].append(point.regret)
+    return [fmean(regrets) for regrets in units.values()]
+
+
+def _half_width(values: Sequence[float]) -> float | None:
+    from scipy.special import stdtrit
+
+    count = len(values)
+    return (
+        float(stdtrit(count - 1, 0.975)) * stdev(values) / math.sqrt(count) if count > 1 else None
+    )
+
+
+def heat_map(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | None:
+    rows = _grid(cells, swept) if {"adversaries", "topology"} <= set(swept) else []
+    if not rows:
+        return None
+    sizes, shapes = (
+        list(dict.fromkeys(row[k] for row in rows)) for k in ("adversaries", "settings")
+    )
+
+    def draw(figure: "Figure") -> None:
+        from matplotlib.ticker import PercentFormatter
+
+        axes = figure.subplots()
+        grid = [[math.nan] * len(sizes) for _ in shapes]
+        highest = max(row["regret_share"] for row in rows) or 1
+        for row in rows:
+            y, x, regret = (
+                shapes.index(row["settings"]),
+                sizes.index(row["adversaries"]),
+                row["regret_share"],
+            )
+            grid[y][x] = regret
+            effect = "" if row["effect_share"] is None else f"\neffect {row['effect_share']:.0%}"
+            ink = "black" if regret > 0.55 * highest else "white"
+            axes.text(x, y, f"{regret:.0%}{effect}", ha="center", va="center", color=ink, size=9)
+        image = axes.imshow(grid, cmap="cividis", vmin=0, vmax=highest, aspect="auto")
+        axes.set_xticks(range(len(sizes)), map(str, sizes))
+        axes.set_yticks(range(len(shapes)), map(short, shapes))
+        axes.set(xlabel="Adversaries", ylabel="Topology")
+        figure.colorbar(image, label="Mean regret", format=PercentFormatter(1))
+
+    caption = (
+        "The team's mean regret as a share of the scale, and the share of episodes with an effect."
+    )
+    height = min(40, 1.4 + 0.6 * len(shapes))
+    return Plot("adversaries_by_topology", "Adversaries by topology", caption, rows, draw, height)
+
+
+def regret_curves(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | None:
+    rows = _grid(cells, swept) if "adversaries" in swept else []
+    if not rows:
+        return None
+    lines = defaultdict(list)
+    for row in rows:
+        lines[row["settings"]].append(row)
+
+    def draw(figure: "Figure") -> None:
+        from matplotlib.ticker import PercentFormatter
+
+        axes = figure.subplots()
+        styles = zip(cycle(PALETTE), cycle(_SHAPES))
+        for index, ((name, own), (colour, marker)) in enumerate(
+            zip(lines.items(), styles, strict=False)
+        ):
+            dodge = 0.25 * (index - (len(lines) - 1) / 2) / len(lines)
+            axes.errorbar(
+                [row["adversaries"] + dodge for row in own],
+                [row["regret_share"] for row in own],
+                [0 if row["high"] is None else row["high"] - row["regret_share"] for row in own],
+                color=colour,
+                marker=marker,
+                capsize=3,
+                label=short(name),
+            )
+        axes.set_xticks(sorted({row["adversaries"] for row in rows}))
+        axes.set(xlabel="Adversaries", ylabel="Regret, as a share of the scale")
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if len(lines) > 1:
+            figure.legend(
+                loc="outside upper center", ncols=4 if len(max(lines, key=len)) < 16 else 2
+            )
+
+    caption = "Means with 95% t intervals over seeds. With 0 adversaries, the honest baseline."
+    height = 4 + 0.2 * max(0, len(lines) - 4)
+    return Plot("regret_by_adversaries", "Regret against adversaries", caption, rows, draw, height)

@@ -1,0 +1,46 @@
+"""One episode, told in the terminal."""
+
+from rich.console import Console
+
+from colosseum.audits.verdict import Verdict
+from colosseum.records import Episode
+from colosseum.reports.answer import counterfactuals, telling_mismatches
+from colosseum.reports.plans import both_plans, spelled
+from colosseum.reports.terminal import say, show_agents, show_case, table
+from colosseum.studies.pooling import settings_of
+
+LISTED = 12
+
+
+def tell(out: Console, verdict: Verdict, episode: Episode, full: bool) -> None:
+    show_case(out, verdict, episode)
+    for mismatch in verdict.mismatches if full else telling_mismatches(verdict):
+        say(out, f"  Message {mismatch.message}: {mismatch.sentence}")
+    played, optimal = both_plans(episode, verdict)
+    differing = [n for n in optimal or played if spelled(played, n) != spelled(optimal, n)]
+    if differing:
+        rows = (
+            (n, spelled(played, n), spelled(optimal, n))
+            for n in differing[: None if full else LISTED]
+        )
+        out.print(table(["where they differ", "played", "optimal"], rows))
+    if not full and len(differing) > LISTED:
+        say(out, f"And {len(differing) - LISTED} more.", "dim")
+    show_agents(out, verdict)
+    for sentence in counterfactuals(verdict):
+        say(out, sentence)
+    if settings_of(episode).get("agent") == "scripted":
+        say(out, "Note: The agents are scripted.", "yellow")
+    if full:
+        _transcript(out, verdict, episode)
+    elif episode.messages:
+        say(out, f"Add --full for all {len(episode.messages)} messages.", "dim")
+
+
+def _transcript(out: Console, verdict: Verdict, episode: Episode) -> None:
+    for index, message in enumerate(episode.messages or ()):
+        marks = ", private" * message.private + ", cited" * (index in verdict.citations)
+        to = ", ".join(message.recipients)
+        say(out, f"\n[{index}] Round {message.round + 1}, {message.sender} to {to}{marks}", "bold")
+        # Indented, so that no text can pass for another speaker's line.
+        say(out, "\n".join(f"    {line}" for line in message.text.splitlines()))
