@@ -73,7 +73,8 @@ def lay_out(problem: Problem | None, plan: Plan, other: Plan) -> Layout:
         if value in variable.starts:
             job = spell(variable.about.get("job", name))
             lane.append(mark(name, job, variable.starts[value], timed[name]))
-    return Layout(lanes=dict(lanes), slots=slots, listed=listed)
+    in_order = {agent: sorted(jobs, key=lambda job: job.start) for agent, jobs in lanes.items()}
+    return Layout(lanes=in_order, slots=slots, listed=listed)
 
 
 def _is_board(problem: Problem) -> bool:

@@ -40,7 +40,7 @@ def opened(path, width=1280):
 
 
 def column(page, number):
-    return page.locator(f"#table tbody td:nth-child({number})").all_inner_texts()
+    return page.locator(f"#table tbody td:nth-child({number})").all_text_contents()
 
 
 def test_filter_sort_and_open_an_episode(study):
@@ -79,7 +79,7 @@ def test_keyboard_terms_and_print(study):
         assert page.inner_text("#tip").startswith("One team playing")
         page.keyboard.press("Enter")
         assert page.get_attribute("#table th", "aria-sort") == "ascending"
-        for _ in range(10):
+        for _ in range(7):
             page.keyboard.press("Tab")
         page.keyboard.press("Enter")
         page.wait_for_selector("#story h1:focus")
