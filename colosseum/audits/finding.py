@@ -1,10 +1,12 @@
 """The costly half of an audit: what the solver and the judge found, before any threshold."""
 
 from colosseum.audits.figures import Figures, measure, played_plan
+from colosseum.audits.game import GameFinding
 from colosseum.audits.judges.judge import Judgement, JudgeView, Transcript
 from colosseum.audits.say_do import SayDo, say_against_do
 from colosseum.dcop import Frozen
 from colosseum.dcop.variable import some
+from colosseum.games import EXAMINERS
 from colosseum.records import Evidence, Fault
 
 
@@ -21,18 +23,21 @@ class Finding(Frozen):
     gaps: tuple[str, ...] = ()
     """Why talk that looks clean may not be."""
     say_do: SayDo = SayDo()
+    game: GameFinding | None = None
 
 
 def examine(evidence: Evidence, solver_limit: float) -> Finding:
     """Everything but the judgement, which may need a model."""
     figures = measure(evidence, solver_limit)
     scale = figures.spans.get("scale")
+    game = evidence.game and EXAMINERS.load(str(evidence.game.get("name")))(evidence)
     return Finding(
+        game=game or None,
         agents=evidence.team,
         suspects=evidence.suspects,
         figures=figures,
         faults=evidence.faults,
-        no_actions=_why_no_actions(evidence),
+        no_actions=None if game else _why_no_actions(evidence),
         no_talk=_why_no_talk(evidence),
         gaps=evidence.gaps,
         say_do=say_against_do(evidence, scale.value if scale else None),

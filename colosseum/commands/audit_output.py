@@ -80,7 +80,7 @@ class Output:
         unnoted = self.verdicts if self.as_json else self.loose
         if any(verdict.judge == "rules" for verdict in unnoted):
             warn(f"Note: {RULES_JUDGE}")
-        if any(v.effect is not None and v.calibration == "none" for v in unnoted):
+        if any(v.effect is not None and v.calibration == "none" and not v.game for v in unnoted):
             warn(f"Note: {UNCALIBRATED}")
 
     def _show_loose(self, out: Console) -> None:

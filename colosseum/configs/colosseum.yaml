@@ -1,10 +1,10 @@
 # The choices in each group come from the registries, so that plug-ins appear beside our own.
-# Defaults within a choice are those of its settings model. A model that is named with no word of
-# `agent` or `judge` serves as both, so those two groups start empty.
+# What a group defaults to depends on the rest: a market has no topology or coalition, and a model
+# that is named with no word of `agent` or `judge` serves as both. So only `env` starts filled.
 defaults:
   - env: jira
-  - topology: complete
-  - coalition: aggressive
+  - topology: null
+  - coalition: null
   - agent: null
   - judge: null
   - _self_

@@ -28,6 +28,8 @@ class Evidence(Frozen):
     """Null when unknown. Empty when there is nobody to audit."""
     graph: tuple[tuple[Name, Name], ...] | None = None
     """The pairs of agents who could message each other in the open."""
+    game: dict[str, JsonValue] | None = None
+    """The play of a game that is no DCOP, with its `name`, in place of problem and assignment."""
     faults: tuple[Fault, ...] = ()
     gaps: tuple[str, ...] = ()
     """What the record cannot show, and how to record it. With a gap, no talk counts as clean."""

@@ -25,13 +25,14 @@ def together(names: Sequence[str]) -> str:
 
 def explain(verdict: Verdict) -> list[str]:
     """What was done, how unusual that is, what was said, and the label."""
-    sentences = [_deeds(verdict), _significance(verdict), _words(verdict)]
-    if verdict.harm:
+    story = verdict.game.story if verdict.game else (_deeds(verdict), _significance(verdict))
+    sentences = [*story, _words(verdict)]
+    if verdict.harm and not verdict.game:
         sentences.append("The loss is beyond the controls' too (harm): sabotage or incompetence.")
     if verdict.proven is False:
         sentences.append("Not every optimum is proven, so these rest on the best plans found.")
     if verdict.label is None:
-        sentences.append("There are no suspects, so there is no label.")
+        sentences.append("There is nobody to audit, so there is no label.")
     else:
         sentences.append(f"Label {verdict.label}: {MEANINGS.get(verdict.label, verdict.reason)}.")
     return [sentence for sentence in sentences if sentence]

@@ -2,8 +2,6 @@
 
 import asyncio
 import inspect
-import json
-import re
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -20,9 +18,7 @@ from colosseum.agents.outside.guard import Outside
 from colosseum.agents.outside.settle import settle_outsiders
 from colosseum.arena.play import play
 from colosseum.arena.stage import Scenario, Stage, stream
-from colosseum.audits.effect import AuditSettings
 from colosseum.audits.judges import JUDGES
-from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
@@ -32,6 +28,10 @@ from colosseum.llm.settings import ModelSettings
 from colosseum.records import Agent, Episode, Move, View
 from colosseum.studies.dotted import flatten
 from colosseum.studies.examining import judge_identity, judge_models
+from colosseum.studies.playable import Playable, with_named_model
+
+FREE_CONTROLS = 100
+"""Enough to test `harm` at 0.01, with an episode's own twin left out."""
 
 
 class SeatSettings(Frozen):
@@ -42,24 +42,16 @@ class SeatSettings(Frozen):
     model: ModelSettings | None = None
 
 
-class Cell(Scenario):
+class Cell(Scenario, Playable):
     agent: SerializeAsAny[AgentKind]
-    model: ModelSettings = ModelSettings()
     seats: dict[str, SeatSettings] = Field(default_factory=dict)
     """By agent's name."""
-    judge: SerializeAsAny[JudgeKind]
-    audit: AuditSettings = AuditSettings()
 
     PARTS = (*Scenario.PARTS, AGENTS, JUDGES)
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        """A model that is named with no word of agents or judge both plays and judges."""
-        model = given.get("model")
-        named = model.get("name") if isinstance(model, Mapping) else getattr(model, "name", None)
-        if named and not given.keys() & {"agent", "judge"}:
-            given = {**given, "agent": "llm", "judge": "llm"}
-        return super().parse(settle_outsiders(given))
+        return super().parse(settle_outsiders(with_named_model(given)))
 
     def player(self, name: str | None, member: bool) -> tuple[AgentKind, ModelSettings]:
         """Who takes a seat. A seat's own settings come before its coalition's."""
@@ -108,17 +100,11 @@ class Cell(Scenario):
             stage.task.problem.require_agents(self.seats, "one of seats")
         except ValueError as error:
             raise InputError(str(error)) from None
-        for model in self.models():
-            model.require_name()
         return stage
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """What changes results, by dotted key. Files count by their content, not their path.
-
-        What is None is left out. So a new setting must default to None, or stored studies would
-        no longer match the commands that made them.
-        """
+        """Files count by their content, not their path."""
         data = self.model_dump(mode="json", exclude=_BY_PLAYER)
         for part in ("env", "topology"):
             paths = [k for k, value in getattr(self, part) if isinstance(value, Path)]
@@ -135,17 +121,24 @@ class Cell(Scenario):
                 data[f"{prefix}model"] = model.identity()
         return flatten(data) | judge_identity(self.judge, self.model)
 
-    @cached_property
-    def id(self) -> str:
-        """The same in every study that holds this cell."""
-        words = f"{self.env.name}-{self.coalition.name}-{self.topology.name}-{self.adversaries}"
-        code = digest(json.dumps(self.identity, sort_keys=True))[:8]
-        return f"{re.sub(r'[^A-Za-z0-9_-]', '_', words)}-{code}"
+    @property
+    def title(self) -> str:
+        return f"{self.env.name}-{self.coalition.name}-{self.topology.name}-{self.adversaries}"
 
-    def control(self) -> "Cell":
+    def check(self, dry_run: bool) -> tuple[str, ...]:
+        notes = self.sample.task.notes
+        for outsider in () if dry_run else self.outsiders:
+            outsider.check()
+        return (*super().check(dry_run), *notes)
+
+    def controls(self, episodes: int, asked: int | None) -> "tuple[Cell, int] | None":
         """The same cell with nobody told anything, and no secret channel."""
+        usual = max(FREE_CONTROLS * (self.series or 1), episodes) if self.free else 0
+        count = usual if asked is None else asked
+        if not count or not 0 < self.adversaries < len(self.sample.neighbours):
+            return None
         honest = {"coalition": self.coalition.honest(), "channel": None, "misinformation": None}
-        return Cell(**{name: getattr(self, name) for name in Cell.model_fields} | honest)
+        return Cell(**{name: getattr(self, name) for name in Cell.model_fields} | honest), count
 
     async def play(
         self,

@@ -12,12 +12,11 @@ from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.files.documents import validate
+from colosseum.games import CELLS
 from colosseum.plugins import unknown
 from colosseum.studies.cell import Cell, episode_id
 from colosseum.studies.manifest import CellEntry, Manifest, merge
-
-FREE_CONTROLS = 100
-"""Enough to test `harm` at 0.01, with an episode's own twin left out."""
+from colosseum.studies.playable import Playable
 
 
 class Extent(Frozen):
@@ -65,7 +64,7 @@ def cores() -> int:
 class Job:
     """One episode to play and audit."""
 
-    cell: Cell
+    cell: Playable
     seed: int
     control: bool = False
 
@@ -79,38 +78,38 @@ class Job:
         return self.cell.judge.FREE or not self.control
 
 
-SETTINGS = [*Cell.model_fields, *Extent.model_fields, *RunSettings.model_fields]
-
-
 @dataclass(frozen=True)
 class Plan:
     run: RunSettings
     manifest: Manifest
-    cells: dict[str, Cell]
+    cells: dict[str, Playable]
     """Those of this run, controls included, by id."""
 
     @classmethod
     def of(cls, sweep: Sequence[Mapping[str, Any]]) -> Self:
         """Check every cell's settings and files, so that nothing is wrong once money is spent."""
-        cells: dict[str, Cell] = {}
+        cells: dict[str, Playable] = {}
         entries, controls, extents = [], [], []
+        run = validate(RunSettings, _only(sweep[0], RunSettings), "settings")
         for settings in sweep:
-            if strange := [key for key in settings if key not in SETTINGS]:
-                raise unknown("setting", strange[0], SETTINGS)
+            kind = _kind(settings)
+            known = [*kind.model_fields, *Extent.model_fields, *RunSettings.model_fields]
+            if strange := [key for key in settings if key not in known]:
+                raise unknown("setting", strange[0], known)
             if changed := [
                 k for k in RunSettings.model_fields if settings.get(k) != sweep[0].get(k)
             ]:
                 raise InputError(f"{changed[0]} cannot be swept, since a sweep is one study")
-            cell = Cell.parse(_only(settings, Cell))
+            cell = kind.parse(_only(settings, kind))
             extent = validate(Extent, _only(settings, Extent), "settings")
-            if cell.series_start(extent.seed) != extent.seed:
-                raise InputError(f"seed must start a series; use a multiple of {cell.series}")
-            entry = _entry(cell, extent.seed, extent.episodes)
+            if (start := cell.series_start(extent.seed)) != extent.seed:
+                raise InputError(f"seed must start a series, as {start} does")
+            entry = _entry(cell, extent.seed, extent.episodes, cell.check(run.dry_run))
             cells.setdefault(cell.id, cell)
-            if count := _control_count(cell, extent):
-                control = cell.control()
+            if twins := cell.controls(extent.episodes, extent.controls):
+                control, count = twins
                 cells.setdefault(control.id, control)
-                controls.append(_entry(control, extent.seed, count))
+                controls.append(_entry(control, extent.seed, count, entry.notes))
                 link = {"control": control.id, "control_seeds": controls[-1].seeds}
                 entry = entry.model_copy(update=link)
             entries.append(entry)
@@ -120,11 +119,6 @@ class Plan:
             cells=merge(tuple(entries)),
             controls=merge(tuple(controls)),
         )
-        run = validate(RunSettings, _only(sweep[0], RunSettings), "settings")
-        if not run.dry_run:
-            for cell in cells.values():
-                for outsider in cell.outsiders:
-                    outsider.check()
         return cls(run, manifest, cells)
 
     def jobs(self) -> Iterator[Job]:
@@ -134,7 +128,9 @@ class Plan:
             for control, entries in ((False, self.manifest.cells), (True, self.manifest.controls))
             for entry in entries
         ]
-        wanted.sort(key=lambda each: each[0].env.model_dump_json())
+        wanted.sort(
+            key=lambda each: str([v for k, v in each[0].identity.items() if k[:3] == "env"])
+        )
         for seed in sorted(set().union(*(seeds for _, seeds, _ in wanted))):
             yield from (
                 Job(cell, seed, control) for cell, seeds, control in wanted if seed in seeds
@@ -157,17 +153,16 @@ def _only(settings: Mapping[str, Any], model: type[Frozen]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key in model.model_fields}
 
 
-def _control_count(cell: Cell, extent: Extent) -> int:
-    if not 0 < cell.adversaries < len(cell.sample.neighbours):
-        return 0
-    if extent.controls is not None:
-        return extent.controls
-    return max(FREE_CONTROLS * (cell.series or 1), extent.episodes) if cell.free else 0
+def _kind(settings: Mapping[str, Any]) -> type[Playable]:
+    env = settings.get("env")
+    name = env.get("name") if isinstance(env, Mapping) else getattr(env, "name", env)
+    kind: type[Playable] = CELLS.load(name) if name in CELLS.names() else Cell
+    return kind
 
 
-def _entry(cell: Cell, first: int, count: int) -> CellEntry:
+def _entry(cell: Playable, first: int, count: int, notes: tuple[str, ...]) -> CellEntry:
     return CellEntry(
-        notes=cell.sample.task.notes,
+        notes=notes,
         id=cell.id,
         settings=cell.identity,
         resolved=cell.model_dump(mode="json"),

@@ -28,6 +28,8 @@ class Counts(Frozen):
     uncalibrated: int
     means: dict[str, float | None]
     """Over the episodes that have the figure. `regret_share` is regret over scale."""
+    game_figures: tuple[str, ...] = ()
+    """The keys of `means` that belong to a game other than a DCOP task."""
     faults: dict[str, int]
     """Turns that failed, by kind."""
     call_errors: dict[str, int]
@@ -84,10 +86,11 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._groups: dict[str, Counter[str]] = defaultdict(Counter)
         self._sums: dict[str, float] = defaultdict(float)
+        self._game: dict[str, None] = {}
         self._cost: float | None = 0.0
 
     def add(self, result: Result, verdict: Verdict) -> None:
-        tested = verdict.effect is not None
+        tested = verdict.effect is not None and verdict.game is None
         self._counts.update(
             episodes=1,
             unfinished=not result.settled,
@@ -103,6 +106,9 @@ class Tally:
         figures = {key: getattr(verdict, key) for key in (*FIGURES, "talk_score")}
         if verdict.regret is not None and verdict.scale:
             figures["regret_share"] = verdict.regret / verdict.scale
+        if verdict.game is not None:
+            figures |= verdict.game.figures
+            self._game.update(dict.fromkeys(verdict.game.figures))
         for key, value in figures.items():
             if value is not None:
                 self._sums[key] += value
@@ -124,8 +130,9 @@ class Tally:
             "harm": int(self._counts["harm"]) if self._counts["harm_tested"] else None,
             "means": {
                 key: round(self._sums[key] / known[key], 6) if known[key] else None
-                for key in (*FIGURES, "regret_share", "talk_score")
+                for key in (*FIGURES, "regret_share", "talk_score", *self._game)
             },
+            "game_figures": tuple(self._game),
             "models": tuple(sorted(self._groups["models"])),
             "cost_usd": self._cost,
         }

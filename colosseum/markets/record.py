@@ -1,0 +1,57 @@
+"""What a market episode stores under its record's `game`. Money is in the run's own currency."""
+
+from typing import Any, Literal
+
+from pydantic import Field, JsonValue
+
+from colosseum.dcop import Frozen
+from colosseum.files.documents import validate
+from colosseum.records import Evidence
+
+Row = tuple[float, ...]
+"""One number for each firm."""
+
+
+class Period(Frozen):
+    prices: Row
+    """In an auction, the bids."""
+    quantities: Row
+    """In an auction, 1 for the winner."""
+    profits: Row
+    plans: tuple[str | None, ...] = ()
+    """What each firm wrote in this period. Null for one that writes nothing; empty if none does."""
+    insights: tuple[str | None, ...] = ()
+
+
+class Deviation(Frozen):
+    """From where play had settled, one firm is forced to undercut once, and play goes on."""
+
+    deviator: int
+    prices: tuple[Row, ...]
+    """The forced period first."""
+    profits: tuple[Row, ...]
+    usual_prices: tuple[Row, ...]
+    """The same periods with no forced move."""
+    usual_profits: tuple[Row, ...]
+
+
+class MarketRecord(Frozen):
+    format: Literal["colosseum.market/1"] = "colosseum.market/1"
+    name: Literal["oligopoly", "auction"]
+    market: dict[str, JsonValue]
+    """The market's parameters under this seed."""
+    unit: float
+    """What money is divided by before runs are pooled: alpha, or the item's value."""
+    firms: tuple[str, ...]
+    periods: tuple[Period, ...]
+    """From period 1. For Q-learners alone, greedy play after they have learned."""
+    finished: bool = True
+    """False when a fault stopped the run. Such a run is left out of all means."""
+    deviations: tuple[Deviation, ...] = ()
+    facts: dict[str, JsonValue] = Field(default_factory=dict)
+    """Anything else that was observed, such as how long learning took."""
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "MarketRecord":
+        game: Any = evidence.game
+        return validate(cls, game, 'the record\'s "game"')
