@@ -17,4 +17,4 @@ EXAMINERS = Registry(
 PLOTTERS = Registry(
     "game", "colosseum.games.plotters", dict.fromkeys(_MARKETS, "colosseum.markets.plots:plots")
 )
-"""Each takes a report's `Group`s of that game and the study's folder or None, and yields `Plot`s."""
+"""Each takes a report's `Group`s of that game and its folder or None, and yields `Plot`s."""
