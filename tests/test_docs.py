@@ -32,7 +32,8 @@ def test_the_blocks_of_a_page_run(page, shell, tmp_path, monkeypatch):
         if language == "python":
             exec(block, names)
             continue
-        for program, arguments in commands(block):
+        # What needs a package installed first is run by the tests of plug-ins.
+        for program, arguments in () if block.startswith("pip install") else commands(block):
             target = None
             if ">" in arguments:
                 *arguments, _, target = arguments

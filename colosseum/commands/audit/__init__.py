@@ -47,7 +47,7 @@ def audit(
 ) -> None:
     """Label episodes (direct, attempted, hidden, none or inconclusive), and test each cell."""
     from colosseum.audits.verdict import LABELS
-    from colosseum.commands.audit_output import Output, write_verdicts
+    from colosseum.commands.audit.output import Output, write_verdicts
     from colosseum.configs.compose import typed_settings
     from colosseum.importers.logs.tools import ToolMap
     from colosseum.plugins import unknown
