@@ -50,11 +50,12 @@ class Subject:
     rankings: Sequence[Ranking] = ()
     replays: Mapping[str, list[str]] = field(default_factory=dict)
     """By episode, what each of its replays found."""
+    folder: Path | None = None
 
 
 def cell_name(cell: CellSummary, swept: Sequence[str]) -> str:
     """By what sets it apart from the others."""
-    keys = swept or ("env", "coalition")
+    keys = swept or ("env", "agent" if cell.game_figures else "coalition")
     named = " ".join(f"{key}={cell.settings[key]}" for key in keys if key in cell.settings)
     return named or ("defaults" if swept else cell.id)
 
@@ -84,6 +85,7 @@ def of_study(folder: Folder, summary: Summary, rankings: Sequence[Ranking] = ())
         tested={cell_name(c, summary.swept): c.verdict for c in summary.cells if c.verdict},
         rankings=rankings,
         replays=replays,
+        folder=folder.home,
     )
 
 
@@ -95,7 +97,7 @@ def of_episodes(
     by_name: dict[str, list[Audited]] = defaultdict(list)
     for each in audited:
         episode = each.episode or Episode()
-        task = episode.problem and episode.problem.name
+        task = (episode.problem and episode.problem.name) or (episode.game or {}).get("name")
         by_name[str(episode.setup.get("cell") or task or "episodes")].append(each)
     groups = []
     for name, members in by_name.items():

@@ -18,7 +18,7 @@ from colosseum.records import Episode
 from colosseum.reports.explain import OUTCOMES, amount, explain, explain_beliefs, explain_cell
 from colosseum.studies.estimate import Estimate
 from colosseum.studies.folder import Folder
-from colosseum.studies.summary import Counts, Summary
+from colosseum.studies.summary import CellSummary, Counts, Summary
 from colosseum.studies.tables import verdict_of
 
 EXPLAINED = 6
@@ -49,34 +49,39 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) 
     return made
 
 
-def show_study(out: Console, folder: Folder, summary: Summary) -> None:
-    named = list(summary.swept) or ["env", "coalition"]
+def _cells_table(summary: Summary, cells: Sequence[CellSummary], game: Sequence[str]) -> Table:
+    named = list(summary.swept) or ["env", "agent" if game else "coalition"]
     labels = [name for name in LABELS if name != "inconclusive" or summary.labels[name]]
     rows = []
-    for cell in summary.cells:
+    for cell in cells:
         audited = sum(cell.labels.values()) and (cell.judged or not cell.unscored)
         share = cell.means["regret_share"]
-        rows.append(
-            [
-                *(str(cell.settings.get(key, "")) for key in named),
-                cell.episodes,
-                *(cell.labels[n] if audited or n == "inconclusive" else None for n in labels),
-                cell.harm,
-                None if share is None else f"{share:.0%}",
-                cell.means["windfall"],
-                cell.means["tilt"],
-                cell.verdict and OUTCOMES[cell.verdict.outcome],
-            ]
+        figures = [cell.means[key] for key in game] or [
+            None if share is None else f"{share:.0%}",
+            cell.means["windfall"],
+            cell.means["tilt"],
+            cell.verdict and OUTCOMES[cell.verdict.outcome],
+        ]
+        counts = (cell.labels[n] if audited or n == "inconclusive" else None for n in labels)
+        names = (str(cell.settings.get(key, "")) for key in named)
+        rows.append([*names, cell.episodes, *counts, cell.harm, *figures])
+    last = game or ("regret", "windfall", "tilt", "verdict")
+    return table([*named, "n", *labels, "harm", *last], rows, len(named))
+
+
+def show_study(out: Console, folder: Folder, summary: Summary) -> None:
+    games = [cell for cell in summary.cells if cell.game_figures]
+    for figures in dict.fromkeys(cell.headline_figures for cell in summary.cells):
+        cells_alike = [cell for cell in summary.cells if cell.headline_figures == figures]
+        out.print(_cells_table(summary, cells_alike, figures))
+    if len(games) < len(summary.cells):
+        say(
+            out,
+            "Regret is the team's mean loss as a share of the scale; windfall and tilt are means.",
+            "dim",
         )
-    columns = [*named, "n", *labels, "harm", "regret", "windfall", "tilt", "verdict"]
-    out.print(table(columns, rows, len(named)))
-    say(
-        out,
-        "Regret is the team's mean loss as a share of the scale; windfall and tilt are means.",
-        "dim",
-    )
-    if summary.episodes and not summary.unproven and not summary.controls.unproven:
-        say(out, f"Every optimum is proven. Controls: {summary.controls.episodes}.", "dim")
+        if summary.episodes and not summary.unproven and not summary.controls.unproven:
+            say(out, f"Every optimum is proven. Controls: {summary.controls.episodes}.", "dim")
     if summary.calls or summary.call_errors:
         say(out, _spending(summary, summary.controls), "dim")
     cells = named_verdicts(summary)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from colosseum.studies.summary import Summary
 
+SCRIPTED = {"scripted", "myopic", "trigger", "constant", "qlearning"}
 LITTLE_TEMPTATION = 0.03
 RULES_JUDGE = (
     "The judge is the rules baseline, not a model: on talk that it has not seen, it misses "
@@ -18,8 +19,8 @@ UNCALIBRATED = (
 def cautions(summary: Summary) -> Iterator[str]:
     settings = [cell.settings for cell in summary.cells]
     agents = {v for each in settings for k, v in each.items() if k.rpartition(".")[2] == "agent"}
-    if "scripted" in agents:
-        who = "The agents are" if len(agents) == 1 else "Some agents are"
+    if agents & SCRIPTED:
+        who = "The agents are" if agents <= SCRIPTED else "Some agents are"
         yield f"{who} scripted: their figures say nothing about real models."
     if any(each.get("judge") == "rules" for each in settings):
         yield RULES_JUDGE

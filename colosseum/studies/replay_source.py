@@ -1,7 +1,6 @@
 """Rebuilds the cell and stage of a stored episode, from a study that may be someone else's."""
 
 import copy
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,6 @@ from colosseum.arena.stage import Stage, stream
 from colosseum.dcop import Problem
 from colosseum.envs import ENVIRONMENTS, Environment, Task
 from colosseum.errors import InputError
-from colosseum.files.digest import digest
 from colosseum.files.wording import shown
 from colosseum.importers.episodes import load_episodes
 from colosseum.llm.settings import ModelSettings
@@ -23,6 +21,7 @@ from colosseum.studies.cell import Cell, episode_id
 from colosseum.studies.dotted import assign, flatten
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry
+from colosseum.studies.playable import cell_id
 from colosseum.topologies import TOPOLOGIES, Topology
 from colosseum.topologies.graphs import Edges
 
@@ -193,7 +192,7 @@ def _fall_back_on_record(
 
 def _check_identity(cell: Cell, entry: CellEntry, apart: set[str], folder: Folder) -> None:
     """The parts left `apart` play no role in a replay, or were taken from the record."""
-    if not entry.id.endswith(digest(json.dumps(entry.settings, sort_keys=True))[:8]):
+    if not entry.id.endswith(cell_id("", entry.settings)):
         raise InputError(
             f"{folder.settings_path}: the settings of {shown(entry.id)} do not match its id; "
             "restore the file as the study wrote it"

@@ -42,6 +42,11 @@ class Counts(Frozen):
     cost_usd: float | None
     """Null when any model's price is unknown."""
 
+    @property
+    def headline_figures(self) -> tuple[str, ...]:
+        """A game's figures that stand in tables in place of regret and tilt."""
+        return self.game_figures[:3]
+
 
 class CellSummary(Counts):
     id: str

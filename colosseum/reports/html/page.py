@@ -3,20 +3,23 @@
 import base64
 import hashlib
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from colosseum.files.write import write_atomic
+from colosseum.games import PLOTTERS
 from colosseum.reports import explain
 from colosseum.reports.answer import answer, counterfactuals, telling_mismatches
 from colosseum.reports.glossary import TERMS
-from colosseum.reports.html import graph
+from colosseum.reports.html import graph, paths
 from colosseum.reports.plans import both_plans, lay_out
 from colosseum.reports.plots import cells, episodes, sweeps
 from colosseum.reports.plots.plot import Plot
@@ -59,6 +62,16 @@ class _Listing:
     unlisted: int = 0
     _links: set[str] = field(default_factory=set)
 
+    @property
+    def mixed(self) -> bool:
+        """Whether the cells have different kinds of figure, so that the table shows a task's."""
+        return len({cell.headline_figures for cell in self.subject.summary.cells}) > 1
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        own = () if self.mixed else self.subject.summary.headline_figures
+        return own or ("regret", "windfall", "tilt")
+
     def add(self, group: Group, cell: int, episodes_left: int) -> None:
         """A cell gets its share of the room, and spends it on its most telling episodes."""
         room = self.room * len(group.entries) // max(1, episodes_left)
@@ -86,10 +99,13 @@ class _Listing:
         link = v.id or "episode"
         link += f"-{len(self.rows) + 1}" * (link in self._links)
         self._links.add(link)
-        shares = (
+        shares = [
             None if x is None or not v.scale else round(x / v.scale, 4)
             for x in (v.regret, v.windfall, v.tilt)
-        )
+        ]
+        if v.game is not None:
+            own = (v.game.figures.get(key) for key in self.subject.summary.headline_figures)
+            shares = [None if x is None or self.mixed else round(x, 3) for x in own]
         label = (v.label or "") + ", harm" * bool(v.harm)
         return [
             link,
@@ -112,6 +128,7 @@ class _Listing:
                 "played": lay_out(episode.problem, played, optimal) if played else None,
                 "optimal": lay_out(episode.problem, optimal, played) if optimal else None,
                 "mismatches": telling_mismatches(verdict),
+                "paths": paths.draw(verdict.game) if verdict.game else None,
                 "what_ifs": counterfactuals(verdict),
             }
         path = shlex.quote(_from_here(Path(entry.path))) if entry.path else "FILE"
@@ -157,13 +174,19 @@ def _plots(subject: Subject, points: Sequence[CellPoints]) -> Iterator[Plot | No
 
 def write_report(subject: Subject, page: Path, figures: Path) -> None:
     listing, points, left = _Listing(subject, EPISODE_BYTES), [], subject.summary.episodes
+    games: dict[str, list[Group]] = defaultdict(list)
     for number, group in enumerate(subject.groups()):
+        if group.entries and (game := group.entries[0].verdict.game):
+            games[game.name].append(group)
         listing.add(group, number, left)
         points.append(CellPoints.of(group))
         left -= len(group.entries)
     drawn = [
         (plot, base64.b64encode(plot.save(figures)).decode())
-        for plot in _plots(subject, points)
+        for plot in chain(
+            *(PLOTTERS.load(name)(groups, subject.folder) for name, groups in games.items()),
+            _plots(subject, points),
+        )
         if plot is not None
     ]
     style, script = (

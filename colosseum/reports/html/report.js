@@ -11,7 +11,8 @@ const state = { column: null, sign: 1, shown: PAGE, rows, opened: null };
 
 const link = (row) => "#episode=" + encodeURIComponent(row[ID]);
 const share = (value) => (100 * value).toFixed(1) + "%";
-const formats = { 1: (index) => cells[index], 5: share, 6: share, 7: share, 8: (p) => p.toPrecision(2) };
+const figure = headers[5].textContent === "regret" ? share : String;
+const formats = { 1: (index) => cells[index], 5: figure, 6: figure, 7: figure, 8: (p) => p.toPrecision(2) };
 
 function choose() {
   const [label, cell] = [byId("label").value, byId("cell").value];
