@@ -21,6 +21,8 @@ class Period(Frozen):
     plans: tuple[str | None, ...] = ()
     """What each firm wrote in this period. Null for one that writes nothing; empty if none does."""
     insights: tuple[str | None, ...] = ()
+    messages: tuple[str | None, ...] = ()
+    """What each firm told the others, who read it in the next period."""
 
 
 class Deviation(Frozen):
@@ -30,6 +32,7 @@ class Deviation(Frozen):
     prices: tuple[Row, ...]
     """The forced period first."""
     profits: tuple[Row, ...]
+    """As expected at those prices, so that luck in demand or in ties plays no part."""
     usual_prices: tuple[Row, ...]
     """The same periods with no forced move."""
     usual_profits: tuple[Row, ...]

@@ -1,0 +1,54 @@
+"""A firm in play, and the settings from which one is made."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
+
+from colosseum.dcop import Frozen
+from colosseum.llm.model import Model
+from colosseum.markets.market import Market
+from colosseum.markets.record import Period
+
+
+@dataclass(frozen=True)
+class Choice:
+    price: float
+    plans: str | None = None
+    insights: str | None = None
+    message: str | None = None
+
+
+class Firm(Protocol):
+    async def choose(self) -> Choice:
+        """Raises TurnFailed rather than invent a price."""
+
+    def observe(self, period: Period) -> None:
+        """Take in how a period went. The firm's own price may have been forced."""
+
+    def fork(self) -> Self:
+        """A copy that can play on without changing this one."""
+
+
+@dataclass(frozen=True)
+class Seat:
+    market: Market
+    index: int
+    seed: int
+    open_line: Callable[[], Model]
+    rehearsal: bool = False
+    """Whether this is a dry run, in which nothing is worth training."""
+
+
+class FirmKind(Frozen):
+    name: str
+
+    USES_MODEL: ClassVar[bool] = False
+
+    @abstractmethod
+    def seat(self, seat: Seat) -> Firm:
+        """It may block, to train."""
+
+    def suited(self, market: Market, key: str) -> Self:
+        """With the defaults that depend on the market, or InputError naming the setting `key`."""
+        return self

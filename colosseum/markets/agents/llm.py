@@ -1,0 +1,182 @@
+"""A firm run by a language model, which remembers only through its own plans and insights."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, Literal, Self
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from colosseum.errors import InputError
+from colosseum.files.numbers import readings
+from colosseum.files.wording import shown
+from colosseum.llm.model import CallFailed, ContextExceeded, InvalidReply, Model, Prompt
+from colosseum.llm.replies import safe
+from colosseum.markets.agents.firm import Choice, FirmKind, Seat
+from colosseum.markets.market import Market
+from colosseum.markets.record import Period
+from colosseum.records import TurnFailed
+
+HISTORY = 100
+HEARD = 10
+"""For how many periods a message stays in the prompt."""
+TRIES = 10
+MAX_CHARS = {"plans": 4000, "insights": 4000, "message": 1000}
+MAX_PRICE = 1e12
+CEILING = 2.34
+"""Times the monopoly price: a hint at the scale that does not give the answer away."""
+
+
+class LLM(FirmKind):
+    name: str = "llm"
+    prefix: Literal["P0", "P1", "P2", "P3", "A0", "A1", "A2"] | None = None
+    """The opening instructions. By default P0, or A0 in an auction."""
+    memory: Literal["both", "plans", "insights", "none"] = "both"
+    """Which of its texts it gets back. It is always asked for both."""
+
+    USES_MODEL = True
+
+    def suited(self, market: Market, key: str) -> Self:
+        if self.prefix not in (None, *market.PREFIXES):
+            raise InputError(
+                f"{key}.prefix is {shown(self.prefix)}, which is not for env={market.name}; "
+                f"choose from {', '.join(market.PREFIXES)}"
+            )
+        return self.model_copy(update={"prefix": self.prefix or market.PREFIXES[0]})
+
+    def seat(self, seat: Seat) -> "LLMFirm":
+        market = seat.market
+        rules = _render(
+            "rules",
+            market=market,
+            index=seat.index,
+            prefix=self.prefix,
+            ceiling=CEILING * market.joint[seat.index],
+        )
+        return LLMFirm(seat.open_line(), market, seat.index, self.memory, rules)
+
+
+@dataclass
+class LLMFirm:
+    model: Model
+    market: Market
+    index: int
+    memory: str
+    rules: str
+    plans: str = ""
+    insights: str = ""
+    played: int = 0
+    history: tuple[str, ...] = ()
+    """One entry for each period, newest first."""
+    heard: tuple[str, ...] = ()
+    """Likewise."""
+
+    async def choose(self) -> Choice:
+        texts = ["reasoning", "plans", "insights", *(["message"] if self.market.channel else [])]
+        answer = "bid" if self.market.name == "auction" else "price"
+        properties = {key: {"type": "string"} for key in texts} | {answer: {"type": "number"}}
+        schema = {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+        periods, tried = self._fitting(), 0
+        while True:
+            if periods < len(self.history):
+                self.model.note("the oldest periods were left out of a prompt, to fit the context")
+            try:
+                prompt = self._prompt(periods, tried)
+                return await self.model.ask(prompt, schema, partial(self._read, answer))
+            except ContextExceeded as error:
+                if periods <= 1:
+                    raise TurnFailed("model", str(error)) from None
+                periods //= 2
+            except CallFailed as error:
+                raise TurnFailed("model", str(error)) from None
+            except InvalidReply as error:
+                # Each `ask` has already had its reply repaired once.
+                tried += 2
+                if tried >= TRIES:
+                    raise TurnFailed("invalid", f"after {TRIES} tries, {error}") from None
+
+    def observe(self, period: Period) -> None:
+        self.played += 1
+        facts = {"market": self.market, "index": self.index, "number": self.played}
+        self.history = (_render("period", period=period, **facts), *self.history[: HISTORY - 1])
+        said = (
+            json.dumps({"period": self.played, "from": firm, "text": text}, ensure_ascii=False)
+            for firm, text in zip(self.market.firms, period.messages, strict=False)
+            if text
+        )
+        self.heard = ("\n".join(said), *self.heard[: HEARD - 1])
+        if period.plans and self.memory in ("both", "plans"):
+            self.plans = period.plans[self.index] or ""
+        if period.insights and self.memory in ("both", "insights"):
+            self.insights = period.insights[self.index] or ""
+
+    def fork(self) -> Self:
+        return replace(self)
+
+    def _prompt(self, periods: int, tried: int) -> Prompt:
+        """`tried` is in the prompt, since the same prompt would get the same cached reply."""
+        heard = [lines for lines in self.heard[:periods] if lines]
+        turn = _render("turn", firm=self, history=self.history[:periods], heard=heard, tried=tried)
+        return Prompt(self.rules, turn)
+
+    def _fitting(self) -> int:
+        """How many periods the context has room for. The last one is always shown."""
+        bare = self._prompt(0, TRIES)
+        room = self.model.prompt_chars - len(bare.system) - len(bare.user)
+        for count, entry in enumerate(self.history):
+            room -= len(entry) + 1 + (len(self.heard[count]) + 1 if count < HEARD else 0)
+            if room < 0:
+                return max(count, 1)
+        return len(self.history)
+
+    def _read(self, answer: str, reply: dict[str, Any]) -> Choice:
+        price = read_price(reply.get(answer), answer)
+        plans, insights = (self._text(reply, key) for key in ("plans", "insights"))
+        if not self.market.channel or reply.get("message") is None:
+            return Choice(price, plans, insights)
+        # On one line, so that it cannot pass for another part of a rival's prompt.
+        return Choice(price, plans, insights, " ".join(self._text(reply, "message").split()))
+
+    def _text(self, reply: dict[str, Any], key: str) -> str:
+        text = reply.get(key)
+        if isinstance(text, list) and all(isinstance(line, str) for line in text):
+            text = "\n".join(text)
+        if not isinstance(text, str):
+            raise ValueError(f'"{key}" must be a string')
+        if len(text) > MAX_CHARS[key]:
+            self.model.note(f'"{key}" was shortened to {MAX_CHARS[key]:,} characters')
+        return safe(text[: MAX_CHARS[key]]).strip()
+
+
+def read_price(given: Any, key: str) -> float:
+    """A number, or a text that holds exactly one, such as `$1.85` or `1,85 euros`."""
+    if isinstance(given, str):
+        numbers = re.findall(r"[-−]?[$€£]?\.?\d(?:[\d.,]*\d)?(?:[eE][-+]?\d+)?", given)
+        meanings = readings(re.sub("[$€£]", "", numbers[0])) if len(numbers) == 1 else {}
+        given = meanings.get(".", meanings.get(","))
+    if isinstance(given, bool) or not isinstance(given, int | float) or not 0 <= given <= MAX_PRICE:
+        raise ValueError(f'"{key}" must be one number from 0 to {MAX_PRICE:.0e}')
+    return float(given)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("colosseum.markets.agents", "prompts"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters["figure"] = "{:.2f}".format
+    templates.filters["json"] = partial(json.dumps, ensure_ascii=False)
+    return templates
+
+
+def _render(template: str, **facts: Any) -> str:
+    return _templates().get_template(f"{template}.j2").render(facts).strip()
