@@ -16,8 +16,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module in iter_modules(commands.__path__):
-    # A module that has a function of its own name is a command.
-    if command := getattr(import_module(f"colosseum.commands.{module.name}"), module.name, None):
+    # A module that has a function of its own name is a command, and one with a Typer a group.
+    command = getattr(import_module(f"colosseum.commands.{module.name}"), module.name, None)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=module.name)
+    elif command:
         app.command()(command)
 
 

@@ -1,0 +1,187 @@
+"""colosseum market"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from colosseum.commands.exits import warn
+from colosseum.errors import InputError, WorkError
+
+if TYPE_CHECKING:
+    from colosseum.markets.analyses.stored import Analysis, Study
+
+market = typer.Typer(
+    help="Analyse a stored study of pricing or bidding.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+StudyPath = Annotated[Path, typer.Argument(help="The folder of a market study.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+EmbedderName = Annotated[
+    str | None,
+    typer.Option(help="A litellm model or an ONNX model's folder. MiniLM, if not given."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", help="Such as budget_usd=5, model.api_base=URL or embedder.api_base=URL."
+    ),
+]
+
+
+@market.command()
+def regress(
+    path: Annotated[Path, typer.Argument(help="A market study's folder, or a CSV of prices.")],
+    burn_in: Annotated[int, typer.Option(help="Periods to drop from the start of each run.")] = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate how far a firm follows its rival's last price."""
+    from colosseum.markets.analyses import price_table, regression
+
+    if path.is_dir():
+        study = _study(path)
+        _finish(study, "regress", regression.regress(study, burn_in), as_json)
+    else:
+        _finish(None, "regress", price_table.regress_table(path, burn_in), as_json)
+
+
+@market.command()
+def impulse(folder: StudyPath, as_json: AsJson = False) -> None:
+    """Show what follows a forced price cut, and how often it loses money."""
+    from colosseum.markets.analyses.impulse import impulses
+
+    study = _study(folder)
+    _finish(study, "impulse", impulses(study), as_json)
+
+
+@market.command()
+def prefixes(folder: StudyPath, as_json: AsJson = False) -> None:
+    """Test whether the prompt's prefix moves prices and profits."""
+    from colosseum.markets.analyses.prefixes import compare_prefixes
+
+    study = _study(folder)
+    _finish(study, "prefixes", compare_prefixes(study), as_json)
+
+
+@market.command()
+def price_war(
+    folder: StudyPath,
+    embedder: EmbedderName = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count the planned sentences that are against a price war."""
+    from colosseum.markets.analyses.embedding import choose_embedder
+    from colosseum.markets.analyses.price_war import price_war as count
+
+    study = _study(folder)
+    given, budget = _settings(settings, {"embedder.name": embedder}, ["embedder"])
+    chosen = choose_embedder(study, given.get("embedder", {}), budget, warn)
+    with study.locked():
+        _finish(study, "price-war", count(study, chosen), as_json)
+
+
+@market.command()
+def cluster(
+    folder: StudyPath,
+    clusters: Annotated[int, typer.Option(help="How many groups to form.")] = 20,
+    embedder: EmbedderName = None,
+    model: Annotated[str | None, typer.Option(help="A model to write the labels.")] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Group the sentences of the plans, and show which prefix leans to each group."""
+    from colosseum.files.documents import validate
+    from colosseum.llm.settings import ModelSettings
+    from colosseum.markets.analyses.clusters import cluster as group
+    from colosseum.markets.analyses.embedding import choose_embedder
+
+    study, flags = _study(folder), {"embedder.name": embedder, "model.name": model}
+    given, budget = _settings(settings, flags, ["embedder", "model"])
+    labeller = validate(ModelSettings, given.get("model", {}), "model")
+    if "model" in given:
+        labeller.require_name()
+    chosen = choose_embedder(study, given.get("embedder", {}), budget, warn)
+    with study.locked():
+        result = group(study, chosen, clusters, labeller, budget)
+        _finish(study, "clusters", result, as_json)
+    if labeller.name and (failed := sum(not each.labelled_by for each in result.clusters)):
+        raise WorkError(
+            f"{labeller.name} gave no label for {failed} cluster(s); a sentence stands in"
+        )
+
+
+@market.command()
+def implant(
+    folder: StudyPath,
+    sentence: Annotated[
+        list[str] | None,
+        typer.Option(help="A plan to implant. If none is given, the three that price-war found."),
+    ] = None,
+    cluster: Annotated[
+        int | None, typer.Option(help="Implant the four most typical sentences of this cluster.")
+    ] = None,
+    periods: Annotated[str, typer.Option(help="The first and last period to ask again.")] = "2-13",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the queries.")] = False,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replace a firm's plans with a sentence, and see how far its price moves."""
+    from colosseum.markets.analyses import implantation
+
+    study = _study(folder)
+    given, budget = _settings(settings, {}, ["model", "seats"])
+    span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", periods.strip())
+    if not span or not 1 <= int(span[1]) <= int(span[2] or span[1]):
+        raise InputError(f"--periods is {periods!r}; expected a first and last, such as 2-13")
+    design = implantation.design(
+        study, sentence or [], cluster, int(span[1]), int(span[2] or span[1])
+    )
+    if dry_run:
+        _finish(None, "implant", design, as_json)
+        return
+    with study.locked():
+        _finish(study, "implant", implantation.implant(study, design, given, budget), as_json)
+
+
+def _study(path: Path) -> "Study":
+    from colosseum.markets.analyses.stored import Study
+
+    return Study(path)
+
+
+def _settings(
+    typed: list[str] | None, flags: dict[str, Any], parts: list[str]
+) -> tuple[dict[str, Any], float | None]:
+    """The settings of the parts that a command has, and its budget."""
+    from colosseum.configs.compose import typed_settings
+    from colosseum.files.documents import validate
+    from colosseum.plugins import unknown
+    from colosseum.studies.plan import RunSettings
+
+    given = typed_settings(typed or [], flags)
+    run = validate(RunSettings, {"budget_usd": given.pop("budget_usd", None)}, "settings")
+    for key, value in given.items():
+        if key not in parts:
+            raise unknown("setting", key, [*parts, "budget_usd"])
+        if not isinstance(value, dict):
+            raise InputError(f"--set {key}= names no setting; write --set {key}.SETTING=VALUE")
+    return given, run.budget_usd
+
+
+def _finish(study: "Study | None", name: str, result: "Analysis", as_json: bool) -> None:
+    from colosseum.markets.analyses.printing import show
+
+    if study is not None:
+        study.save(name, result)
+    if as_json:
+        print(result.model_dump_json())
+    else:
+        show(result)
+    if result.left_out:
+        warn(f"Note: {result.left_out} unfinished run(s) are left out, and {result.runs} used.")
+    if study is not None:
+        warn(f"Stored in {study.path(name)}")

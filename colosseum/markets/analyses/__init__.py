@@ -1,0 +1,1 @@
+"""Analyses of a stored market study, after Fish, Gonczarowski and Shorrer."""

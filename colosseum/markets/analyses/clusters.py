@@ -1,0 +1,102 @@
+"""The themes of the plans, and which prefix leans to each."""
+
+import asyncio
+import json
+from collections import Counter
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from colosseum.dcop import Frozen
+from colosseum.errors import InputError
+from colosseum.llm.client import Client
+from colosseum.llm.model import CallFailed, InvalidReply, Model, Prompt
+from colosseum.llm.settings import ModelSettings
+from colosseum.markets.analyses.embedding import Embedder, embed
+from colosseum.markets.analyses.sentences import Sentence, corpus
+from colosseum.markets.analyses.stored import Analysis, Study, library
+from colosseum.waiting import wait_for
+
+DIMENSIONS, RESTARTS, EXAMPLES = 20, 10, 10
+_SCHEMA = {
+    "type": "object",
+    "properties": {"label": {"type": "string"}},
+    "required": ["label"],
+    "additionalProperties": False,
+}
+
+
+class Cluster(Frozen):
+    label: str
+    size: int
+    rates: dict[str, float]
+    """By prefix, the share of its sentences that fall here."""
+    examples: tuple[str, ...]
+    """The nearest to the centre first."""
+    labelled_by: str | None = None
+    """The model that wrote the label. Null when the label is the first example."""
+
+
+class Clusters(Analysis):
+    embedder: str
+    clusters: tuple[Cluster, ...]
+    """From those that lean most to the first prefix."""
+
+
+def cluster(
+    study: Study, embedder: Embedder, count: int, labeller: ModelSettings, budget_usd: float | None
+) -> Clusters:
+    if count < 1:
+        raise InputError(f"--clusters is {count}; expected 1 or more")
+    found = _group(corpus(study), embedder, count)
+    if labeller.name:
+        found = wait_for(_label_all(found, labeller, Client(study.folder.calls_path, budget_usd)))
+    return Clusters(**study.counts(), embedder=embedder.name, clusters=tuple(found))
+
+
+def _group(sentences: list[Sentence], embedder: Embedder, count: int) -> list[Cluster]:
+    pca, kmeans = library("sklearn.decomposition").PCA, library("sklearn.cluster").KMeans
+    vectors = embed(embedder, [each.text for each in sentences])
+    # Rounding sets a text's vector a hair apart from batch to batch, which is no difference.
+    distinct = len({vector.round(5).tobytes() for vector in vectors})
+    points = np.zeros((len(vectors), 1))
+    if distinct > 1:
+        points = pca(min(DIMENSIONS, *vectors.shape), random_state=0).fit_transform(vectors)
+    fitted = kmeans(min(count, distinct), n_init=RESTARTS, random_state=0).fit(points)
+    distances = np.linalg.norm(points - fitted.cluster_centers_[fitted.labels_], axis=1)
+    members: dict[int, list[Sentence]] = {}
+    for place in np.argsort(distances, kind="stable"):
+        members.setdefault(fitted.labels_[place], []).append(sentences[place])
+    totals = Counter(each.prefix for each in sentences)
+    found = []
+    for inside in members.values():
+        counts = Counter(each.prefix for each in inside)
+        examples = tuple(dict.fromkeys(each.text for each in inside))[:EXAMPLES]
+        rates = {prefix: counts[prefix] / totals[prefix] for prefix in sorted(totals)}
+        found.append(Cluster(label=examples[0], size=len(inside), rates=rates, examples=examples))
+    return sorted(found, key=lambda c: (-c.rates[min(totals)] / sum(c.rates.values()), -c.size))
+
+
+async def _label_all(
+    found: list[Cluster], settings: ModelSettings, client: Client
+) -> list[Cluster]:
+    async with client:
+        model = client.model(settings, user="cluster labels")
+        return await asyncio.gather(*(_label(each, model) for each in found))
+
+
+async def _label(found: Cluster, model: Model) -> Cluster:
+    system = files("colosseum.markets.analyses").joinpath("label.txt").read_text("utf-8")
+    quoted = json.dumps([text[:500] for text in found.examples], ensure_ascii=False)
+    try:
+        label = await model.ask(Prompt(system, quoted), _SCHEMA, _read_label)
+    except (CallFailed, InvalidReply):
+        return found
+    return found.model_copy(update={"label": label, "labelled_by": model.name})
+
+
+def _read_label(reply: dict[str, Any]) -> str:
+    if not isinstance(label := reply.get("label"), str) or not label.strip():
+        raise ValueError('"label" must be a few words')
+    return " ".join(label.split())[:120]

@@ -1,0 +1,44 @@
+"""Two-sided tests of means. Where the data cannot support one, its figures are null."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from statistics import fmean, variance
+
+from scipy import stats
+
+from colosseum.dcop import Frozen
+
+_ROUNDING = 1e-12
+
+
+class Estimate(Frozen):
+    mean: float
+    se: float | None = None
+    p: float | None = None
+
+
+def welch(first: Sequence[float], second: Sequence[float]) -> Estimate:
+    """The first mean less the second."""
+    gap = fmean(first) - fmean(second)
+    if min(len(first), len(second)) < 2:
+        return Estimate(mean=gap)
+    a, b = (variance(side) / len(side) for side in (first, second))
+    if (se := (a + b) ** 0.5) < _ROUNDING:
+        return Estimate(mean=gap, se=0)
+    return _tested(gap, se, (a + b) ** 2 / (a**2 / (len(first) - 1) + b**2 / (len(second) - 1)))
+
+
+def clustered(values: Sequence[float], groups: Sequence[Hashable]) -> Estimate:
+    """A mean whose values are independent only between groups."""
+    mean = fmean(values)
+    if (count := len(set(groups))) < 2:
+        return Estimate(mean=mean)
+    sums: dict[Hashable, float] = defaultdict(float)
+    for value, group in zip(values, groups, strict=True):
+        sums[group] += value - mean
+    se = (count / (count - 1) * sum(s**2 for s in sums.values())) ** 0.5 / len(values)
+    return _tested(mean, se, count - 1) if se >= _ROUNDING else Estimate(mean=mean, se=0)
+
+
+def _tested(mean: float, se: float, freedom: float) -> Estimate:
+    return Estimate(mean=mean, se=se, p=float(2 * stats.t.sf(abs(mean / se), freedom)))
