@@ -1,0 +1,278 @@
+"""A market study's figures. Money is divided by each run's unit, so that runs can be pooled."""
+
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from colosseum.files.documents import read_document, validate
+from colosseum.markets.market import MARKETS
+from colosseum.markets.record import MarketRecord
+from colosseum.reports.plots.plot import GREY, PALETTE, Plot, short
+from colosseum.reports.subject import Entry, Group
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Curves = dict[str, tuple[float, ...]]
+_PANELS, _PATHS = 12, 24
+_SHAPES = "osD^vPX<>"
+_LINES = {"nash": "--", "monopoly": ":"}
+
+
+@dataclass(frozen=True)
+class _Words:
+    price: str
+    unit: str
+    benchmarks: dict[str, str]
+
+
+_WORDS = {
+    "oligopoly": _Words("price", "alpha", {"nash": "Nash", "monopoly": "Monopoly"}),
+    "auction": _Words("bid", "value", {"nash": "Value (Nash)", "monopoly": "Full collusion"}),
+}
+
+
+@dataclass(frozen=True)
+class _Run:
+    seed: int | None
+    curves: Curves
+
+
+Cells = dict[str, list[_Run]]
+
+
+def plots(groups: Sequence[Group], folder: Path | None) -> Iterator[Plot | None]:
+    game = ""
+    cells: Cells = defaultdict(list)
+    for group in groups:
+        shared: dict[object, Curves] = {}
+        for entry in group.entries:
+            if (found := entry.verdict.game) and (curves := found.curves):
+                game = found.name
+                market = curves["nash"], curves["monopoly"], len(curves["price.firm1"])
+                if market not in shared:
+                    shared[market] = _setting(entry, len(curves["price.firm1"]))
+                cells[group.name].append(_Run(entry.verdict.seed, shared[market] | curves))
+    if cells:
+        yield _paths(game, cells)
+        yield _scatter(game, cells, "price")
+        yield _scatter(game, cells, "profit")
+        yield _impulse(game, cells)
+        yield _clusters(game, folder)
+
+
+def _setting(entry: Entry, points: int) -> Curves:
+    """What a market's runs share and their curves lack, from the record of one of them."""
+    if (episode := entry.record()) is None:
+        return {"period": tuple(range(1, points + 1))}
+    record = MarketRecord.of(episode)
+    market = MARKETS.settings({**record.market, "name": record.name})
+    # A long run's points are means over blocks of periods.
+    blocks = np.array_split(np.arange(1, len(record.periods) + 1), points)
+    return {
+        "period": tuple(int(block[-1]) for block in blocks),
+        "nash_profit": tuple((market.expected(market.nash) / market.unit).round(6).tolist()),
+        "monopoly_profit": tuple((market.expected(market.joint) / market.unit).round(6).tolist()),
+    }
+
+
+def _having(cells: Cells, curve: str) -> Cells:
+    kept = {name: [run for run in runs if curve in run.curves] for name, runs in cells.items()}
+    return {name: runs for name, runs in kept.items() if runs}
+
+
+def _panels(figure: "Figure", names: Sequence[str]) -> dict[str, "Axes"]:
+    columns = min(2, len(names))
+    grid = figure.subplots(math.ceil(len(names) / columns), columns, sharey=True, squeeze=False)
+    for spare in grid.flat[len(names) :]:
+        spare.remove()
+    panels = dict(zip(names, grid.flat, strict=False))
+    for name, axes in panels.items():
+        axes.set_title(short(name) if len(names) > 1 else "", size=9)
+    return panels
+
+
+def _height(panels: int) -> float:
+    return max(3.8, 1 + 2.2 * math.ceil(panels / 2))
+
+
+def _finish(figure: "Figure", x: str, y: str) -> None:
+    """Label the axes, and give one legend for all panels."""
+    figure.supxlabel(x, size=10)
+    figure.supylabel(y, size=10)
+    named: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        named |= zip(labels, handles, strict=True)
+    columns = 4 if max(map(len, named)) < 16 else 2
+    figure.legend(named.values(), named, loc="outside upper center", ncols=columns)
+
+
+def _benchmarks(axes: "Axes", runs: Sequence[_Run], words: _Words) -> None:
+    for key, label in words.benchmarks.items():
+        for level in sorted({round(level, 6) for run in runs for level in run.curves[key]}):
+            axes.axhline(level, color="black", linestyle=_LINES[key], linewidth=1, label=label)
+
+
+def _first(cells: Cells) -> tuple[Cells, str]:
+    """As many cells as fit on a page, and a sentence if that leaves some out."""
+    note = f" The first {_PANELS} of {len(cells)} cells are shown." if len(cells) > _PANELS else ""
+    return dict(list(cells.items())[:_PANELS]), note
+
+
+def _paths(game: str, every: Cells) -> Plot:
+    words = _WORDS[game]
+    cells, note = _first(every)
+    lines: dict[tuple[str, str], list[_Run]] = defaultdict(list)
+    for name, runs in cells.items():
+        for run in runs[:_PATHS]:
+            for firm in range(1, len(run.curves["mean_price"]) + 1):
+                lines[name, f"firm{firm}"].append(run)
+    rows = [
+        {"cell": name, "seed": run.seed, "firm": firm, "period": period, words.price: price}
+        for (name, firm), runs in lines.items()
+        for run in runs
+        for period, price in zip(run.curves["period"], run.curves[f"price.{firm}"], strict=True)
+    ]
+
+    def draw(figure: "Figure") -> None:
+        panels = _panels(figure, list(cells))
+        for (name, firm), runs in lines.items():
+            colour = PALETTE[(int(firm.removeprefix("firm")) - 1) % len(PALETTE)]
+            prices = defaultdict(list)
+            for run in runs:
+                x, y = run.curves["period"], run.curves[f"price.{firm}"]
+                panels[name].plot(x, y, color=colour, linewidth=0.5, alpha=0.2)
+                for period, price in zip(x, y, strict=True):
+                    prices[period].append(price)
+            x = sorted(prices)
+            means = [fmean(prices[period]) for period in x]
+            panels[name].plot(x, means, color=colour, linewidth=1.5, label=firm, zorder=3)
+        for name, axes in panels.items():
+            _benchmarks(axes, cells[name], words)
+            axes.locator_params(axis="x", integer=True, nbins=6)
+        _finish(figure, "Period", f"{words.price.title()} / {words.unit}")
+
+    if any(len(runs) > _PATHS for runs in cells.values()):
+        note += f" Only a cell's first {_PATHS} episodes are drawn."
+    caption = f"Thin lines are episodes, and thick ones their mean.{note}"
+    title = f"{words.price.title()}s over time"
+    return Plot(f"{game}_{words.price}_paths", title, caption, rows, draw, _height(len(cells)))
+
+
+def _scatter(game: str, every: Cells, kind: str) -> Plot | None:
+    words = _WORDS[game]
+    what = words.price if kind == "price" else kind
+    cells, note = _first(_having(every, "price.firm2"))
+    if not cells:
+        return None
+    points = {name: [run.curves[f"mean_{kind}"] for run in runs] for name, runs in cells.items()}
+    rows = [
+        {"cell": name, "seed": run.seed, "firm1": point[0], "firm2": point[1]}
+        for name, runs in cells.items()
+        for run, point in zip(runs, points[name], strict=True)
+    ]
+
+    def draw(figure: "Figure") -> None:
+        axes = figure.subplots()
+        for (name, own), colour, marker in zip(points.items(), cycle(PALETTE), cycle(_SHAPES)):
+            x, y = [point[0] for point in own], [point[1] for point in own]
+            label = short(name) if len(points) > 1 else "Episodes"
+            axes.scatter(x, y, s=28, color=colour, marker=marker, alpha=0.7, label=label)
+        for (key, label), marker in zip(words.benchmarks.items(), "+x", strict=True):
+            curve = key if kind == "price" else f"{key}_profit"
+            marks = {
+                run.curves[curve][:2] for runs in _having(cells, curve).values() for run in runs
+            }
+            for first, second in sorted(marks):
+                axes.plot(first, second, marker, color="black", ms=12, mew=1.5, label=label)
+        limits = (*axes.get_xlim(), *axes.get_ylim())
+        span = min(limits), max(limits)
+        axes.plot(span, span, color=GREY, linewidth=0.6, zorder=0)
+        axes.set(xlim=span, ylim=span)
+        _finish(figure, *(f"{firm}'s {what} / {words.unit}" for firm in ("firm1", "firm2")))
+
+    caption = f"Each point is an episode's mean {what}s over its last 50 periods.{note}"
+    title = f"{what.title()}s, firm against firm"
+    return Plot(f"{game}_{what}s", title, caption, rows, draw, 4.6 + 0.15 * len(cells))
+
+
+def _impulse(game: str, every: Cells) -> Plot | None:
+    words = _WORDS[game]
+    cells, note = _first(_having(every, "impulse.deviator"))
+    if not cells:
+        return None
+    rows: list[dict[str, Any]] = []
+    for name, runs in cells.items():
+        deviator, rival = (
+            map(fmean, zip(*(run.curves[f"impulse.{who}"] for run in runs), strict=False))
+            for who in ("deviator", "rival")
+        )
+        rows += [
+            {"cell": name, "episodes": len(runs), "period": period, "deviator": own, "rival": other}
+            for period, (own, other) in enumerate(zip(deviator, rival, strict=True))
+        ]
+
+    def draw(figure: "Figure") -> None:
+        for name, axes in _panels(figure, list(cells)).items():
+            own = [row for row in rows if row["cell"] == name]
+            for who, colour, marker in zip(("rival", "deviator"), PALETTE, "so", strict=False):
+                means = [row[who] for row in own]
+                axes.plot(means, color=colour, marker=marker, markersize=4, label=who.title())
+            _benchmarks(axes, cells[name], words)
+            axes.locator_params(axis="x", integer=True)
+        _finish(figure, "Period (the deviation is at 1)", f"Mean {words.price} / {words.unit}")
+
+    caption = (
+        f"Period 0 is the usual {words.price}. In period 1 one firm is forced to deviate, and from "
+        f"then on all choose freely. Means over the episodes that were probed.{note}"
+    )
+    title = "After a forced deviation"
+    return Plot(f"{game}_impulse_response", title, caption, rows, draw, _height(len(cells)))
+
+
+def _clusters(game: str, folder: Path | None) -> Plot | None:
+    if folder is None or not (path := folder / "analyses" / "clusters.json").is_file():
+        return None
+    from colosseum.markets.analyses.clusters import Clusters
+
+    stored = validate(Clusters, read_document(path), str(path))
+    clusters = stored.clusters
+    prefixes = sorted({prefix for each in clusters for prefix in each.rates})
+    rows = [
+        {"cluster": each.label, "sentences": each.size, "prefix": prefix, "share": share}
+        for each in clusters
+        for prefix, share in each.rates.items()
+    ]
+
+    def draw(figure: "Figure") -> None:
+        from matplotlib.ticker import PercentFormatter
+
+        axes = figure.subplots()
+        thick = 0.8 / len(prefixes)
+        for index, (prefix, colour) in enumerate(zip(prefixes, cycle(PALETTE))):
+            places = [place - 0.4 + (index + 0.5) * thick for place in range(len(clusters))]
+            shares = [each.rates.get(prefix, 0) for each in clusters]
+            axes.barh(places, shares, thick, color=colour, label=short(prefix))
+        labels = [textwrap.fill(c.label, 44, max_lines=2, placeholder=" ...") for c in clusters]
+        axes.set_yticks(range(len(clusters)), labels, size=8)
+        axes.set(ylim=(len(clusters) - 0.5, -0.5), xlabel="Share of the prefix's sentences")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        figure.legend(loc="outside upper center", ncols=4)
+
+    caption = (
+        f"The sentences of the plans in {stored.runs} episodes, embedded by {stored.embedder}. A "
+        "cluster is named by its most central sentence, unless a model labelled it."
+    )
+    height = min(40, 1.4 + 0.36 * len(clusters))
+    title = "What the plans are about"
+    return Plot(f"{game}_clusters", title, caption, rows, draw, height) if rows else None
