@@ -17,7 +17,9 @@ _UNIT = ("alpha", "unit")
 _TREATMENT = ("treatment", "prefix", "cell")
 _NAMES = (*_RUN, *_PERIOD, *_FIRM, *_PRICE, *_UNIT, *_TREATMENT)
 _A_PRICE = re.compile(r"price|bid(?!der)|^p\d+$")
-_NO_PRICE = re.compile(r"profit|quantit|cost|revenue|demand|note|comment|date|^unnamed|^index$")
+_NO_PRICE = re.compile(
+    r"profit|quantit|cost|revenue|demand|note|remark|comment|date|^unnamed|^index$"
+)
 _MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 
 Prices = dict[int, dict[str, float | None]]
@@ -31,7 +33,10 @@ def regress_table(path: Path, burn_in: int) -> Regression:
     panels = {
         name: [_panel(prices) for prices in runs.values()] for name, runs in treatments.items()
     }
-    notes = [f"Prices are from {', '.join(map(shown, columns))}."]
+    rows = (row for runs in treatments.values() for run in runs.values() for row in run.values())
+    firms = sorted({who for row in rows for who in row}, key=_natural)
+    source = f", with prices from {shown(columns[0])}" if len(columns) == 1 else ""
+    notes = [f"{len(firms)} firm(s), in the order {', '.join(map(shown, firms[:12]))}{source}."]
     every = [each for runs in panels.values() for each in runs]
     if gaps := sum(missing for _, missing in every):
         notes.append(f"{gaps} period(s) lack a price, so their pairs are left out.")
