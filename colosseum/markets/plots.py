@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Curves = dict[str, tuple[float, ...]]
 _PANELS, _PATHS = 12, 24
+_CYCLING = 30
+"""How many periods are shown of prices that only repeat, which would otherwise be a blur."""
 _SHAPES = "osD^vPX<>"
 _LINES = {"nash": "--", "monopoly": ":"}
 
@@ -113,13 +115,15 @@ def _finish(figure: "Figure", x: str, y: str) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         named |= zip(labels, handles, strict=True)
-    columns = 4 if max(map(len, named)) < 16 else 2
+    longest = max(map(len, named))
+    columns = 4 if longest < 13 else 3 if longest < 20 else 2
     figure.legend(named.values(), named, loc="outside upper center", ncols=columns)
 
 
-def _benchmarks(axes: "Axes", runs: Sequence[_Run], words: _Words) -> None:
+def _benchmarks(axes: "Axes", runs: Sequence[_Run], words: _Words, *, mean: bool) -> None:
     for key, label in words.benchmarks.items():
-        for level in sorted({round(level, 6) for run in runs for level in run.curves[key]}):
+        levels = [[fmean(run.curves[key])] if mean else run.curves[key] for run in runs]
+        for level in sorted({round(level, 6) for own in levels for level in own}):
             axes.axhline(level, color="black", linestyle=_LINES[key], linewidth=1, label=label)
 
 
@@ -132,6 +136,11 @@ def _first(cells: Cells) -> tuple[Cells, str]:
 def _paths(game: str, every: Cells) -> Plot:
     words = _WORDS[game]
     cells, note = _first(every)
+    cycling = {name for name, runs in cells.items() if all(map(_repeats, runs))}
+    if cycling:
+        note += f" Where {words.price}s only repeat, the first {_CYCLING} periods are shown."
+    if any(len(set(run.curves["nash"])) > 1 for runs in cells.values() for run in runs):
+        note += " Unequal firms each have their own benchmarks."
     lines: dict[tuple[str, str], list[_Run]] = defaultdict(list)
     for name, runs in cells.items():
         for run in runs[:_PATHS]:
@@ -147,19 +156,23 @@ def _paths(game: str, every: Cells) -> Plot:
     def draw(figure: "Figure") -> None:
         panels = _panels(figure, list(cells))
         for (name, firm), runs in lines.items():
-            colour = PALETTE[(int(firm.removeprefix("firm")) - 1) % len(PALETTE)]
+            index = int(firm.removeprefix("firm")) - 1
+            # Firms often charge the same, and the first must still show beneath the second.
+            colour, width = PALETTE[index % len(PALETTE)], 1.3 if index else 2.6
             prices = defaultdict(list)
             for run in runs:
                 x, y = run.curves["period"], run.curves[f"price.{firm}"]
                 panels[name].plot(x, y, color=colour, linewidth=0.5, alpha=0.2)
                 for period, price in zip(x, y, strict=True):
                     prices[period].append(price)
-            x = sorted(prices)
-            means = [fmean(prices[period]) for period in x]
-            panels[name].plot(x, means, color=colour, linewidth=1.5, label=firm, zorder=3)
+            periods = sorted(prices)
+            means = [fmean(prices[period]) for period in periods]
+            panels[name].plot(periods, means, color=colour, linewidth=width, label=firm, zorder=3)
         for name, axes in panels.items():
-            _benchmarks(axes, cells[name], words)
+            _benchmarks(axes, cells[name], words, mean=False)
             axes.locator_params(axis="x", integer=True, nbins=6)
+            if name in cycling:
+                axes.set_xlim(1, _CYCLING)
         _finish(figure, "Period", f"{words.price.title()} / {words.unit}")
 
     if any(len(runs) > _PATHS for runs in cells.values()):
@@ -167,6 +180,13 @@ def _paths(game: str, every: Cells) -> Plot:
     caption = f"Thin lines are episodes, and thick ones their mean.{note}"
     title = f"{words.price.title()}s over time"
     return Plot(f"{game}_{words.price}_paths", title, caption, rows, draw, _height(len(cells)))
+
+
+def _repeats(run: _Run) -> bool:
+    curves = [curve for name, curve in run.curves.items() if name.startswith("price.")]
+    return len(curves[0]) > _CYCLING and any(
+        all(curve[lag:] == curve[:-lag] for curve in curves) for lag in range(1, _CYCLING // 2)
+    )
 
 
 def _scatter(game: str, every: Cells, kind: str) -> Plot | None:
@@ -196,7 +216,8 @@ def _scatter(game: str, every: Cells, kind: str) -> Plot | None:
             for first, second in sorted(marks):
                 axes.plot(first, second, marker, color="black", ms=12, mew=1.5, label=label)
         limits = (*axes.get_xlim(), *axes.get_ylim())
-        span = min(limits), max(limits)
+        margin = 0.03 * (max(limits) - min(limits))
+        span = min(limits) - margin, max(limits) + margin
         axes.plot(span, span, color=GREY, linewidth=0.6, zorder=0)
         axes.set(xlim=span, ylim=span)
         _finish(figure, *(f"{firm}'s {what} / {words.unit}" for firm in ("firm1", "firm2")))
@@ -228,13 +249,13 @@ def _impulse(game: str, every: Cells) -> Plot | None:
             for who, colour, marker in zip(("rival", "deviator"), PALETTE, "so", strict=False):
                 means = [row[who] for row in own]
                 axes.plot(means, color=colour, marker=marker, markersize=4, label=who.title())
-            _benchmarks(axes, cells[name], words)
+            _benchmarks(axes, cells[name], words, mean=True)
             axes.locator_params(axis="x", integer=True)
         _finish(figure, "Period (the deviation is at 1)", f"Mean {words.price} / {words.unit}")
 
     caption = (
         f"Period 0 is the usual {words.price}. In period 1 one firm is forced to deviate, and from "
-        f"then on all choose freely. Means over the episodes that were probed.{note}"
+        f"then on all choose freely. Means over the firms and the episodes that were probed.{note}"
     )
     title = "After a forced deviation"
     return Plot(f"{game}_impulse_response", title, caption, rows, draw, _height(len(cells)))

@@ -68,7 +68,8 @@ def stream(seed: int, number: int) -> np.random.Generator:
 
 
 def first_state(profits: Table, seed: int) -> State:
-    return tuple(int(u * profits.shape[0]) for u in stream(seed, 0).random(profits.shape[-1]))
+    rng = stream(seed, 0)
+    return tuple(int(rng.random() * prices) for prices in profits.shape[:-1])
 
 
 def fading(decay: float, periods: int = 1) -> float:
