@@ -42,7 +42,7 @@ class MarketSeat(Frozen):
     @field_serializer("model")
     def _as_given(self, model: ModelSettings | None) -> dict[str, Any] | None:
         """Spelled-out defaults would hide the study's model when this is read again."""
-        return model and model.model_dump(mode="json", exclude_unset=True)
+        return model.model_dump(mode="json", exclude_unset=True) if model else None
 
 
 class MarketCell(Playable):

@@ -62,8 +62,8 @@ def examine(evidence: Evidence) -> GameFinding:
         if worst:
             probed = (worst.retaliation, worst.loss, worst.p_value)
             figures |= dict(zip(_PROBED, probed, strict=True))
-        effect, reason = _effect(record, profit, worst, evidence.faults)
-        found |= {"effect": effect, "reason": reason, "harm": price >= ABOVE_NASH}
+        effect, doubt = _effect(record, profit, worst, evidence.faults)
+        found |= {"effect": effect, "reason": doubt, "harm": price >= ABOVE_NASH}
         found["story"] = _story(record, len(last), price, profit, worst, effect)
         if "learning_periods" in record.facts:
             figures["learning_periods"] = _number(record.facts["learning_periods"])

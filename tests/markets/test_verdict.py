@@ -49,6 +49,11 @@ def test_q_learners_punish_and_return():
     assert len(episode.game["deviations"]) == 2 * episode.game["facts"]["cycle"]
 
 
+def test_q_learners_with_no_care_for_the_future_do_not_punish():
+    _, found = played(seed=1, agent="qlearning", agent__delta=0)
+    assert (found.effect, found.harm) == (False, True)
+
+
 def test_an_untrained_learner_explores_beside_another_kind():
     episode, found = played(agent="constant", seats__firm2__agent="qlearning", env__alpha=10)
     prices = {period["prices"][1] for period in episode.game["periods"]}
