@@ -45,13 +45,13 @@ async def send(request: Request) -> Reply | Failure:
         introduce(request["model"])
         # The library's own time-out restarts with every byte that arrives.
         async with asyncio.timeout(request["timeout"] + 1), contextlib.AsyncExitStack() as stack:
-            arguments = _arguments(request)
-            if client := _client_with_query("AsyncOpenAI", request, arguments):
+            arguments = litellm_arguments(request)
+            if client := client_with_query("AsyncOpenAI", request, arguments):
                 arguments["client"] = await stack.enter_async_context(client)
             response = await litellm.acompletion(**arguments)
         return _read(response, request)
     except Exception as error:
-        return describe(error, _secrets(request))
+        return describe(error, secrets_in(request))
 
 
 _warmed = False
@@ -79,11 +79,11 @@ def _usual_key(request: Request) -> str | None:
     return os.environ.get(f"{request['model'].partition('/')[0].upper()}_API_KEY")
 
 
-def _secrets(request: Request) -> list[str]:
+def secrets_in(request: Request) -> list[str]:
     return secrets_of(request["api_base"], [request["api_key"], _usual_key(request)])
 
 
-def _arguments(request: Request) -> dict[str, Any]:
+def litellm_arguments(request: Request) -> dict[str, Any]:
     arguments = {
         **request["body"],
         "model": request["model"],
@@ -110,7 +110,7 @@ def _arguments(request: Request) -> dict[str, Any]:
     return arguments
 
 
-def _client_with_query(kind: str, request: Request, arguments: dict[str, Any]) -> Any:
+def client_with_query(kind: str, request: Request, arguments: dict[str, Any]) -> Any:
     """A client for an address with a query, after which litellm's own would append the path."""
     query = urlsplit(request["api_base"] or "").query
     if not (query and request["model"].startswith("openai/")):
@@ -125,7 +125,7 @@ def _client_with_query(kind: str, request: Request, arguments: dict[str, Any]) -
 
 def _read(response: Any, request: Request) -> Reply:
     choice = response.choices[0] if response.choices else None
-    secrets = _secrets(request)
+    secrets = secrets_in(request)
     text = safe(redact_reply(str(choice.message.content or ""), secrets)) if choice else ""
     cut_off = choice is not None and choice.finish_reason == "length"
     notes = ["the server cut off a reply at its token limit"] if cut_off else []

@@ -17,7 +17,7 @@ from colosseum.llm.catalog import load_litellm, price, route
 from colosseum.llm.endpoint import FIRST_CONTACT_RETRIES, LONGEST_WAIT
 from colosseum.llm.failures import describe
 from colosseum.llm.settings import ModelSettings
-from colosseum.llm.transport import Request, _arguments, _client_with_query, _secrets
+from colosseum.llm.transport import Request, client_with_query, litellm_arguments, secrets_in
 
 _BATCH = 96
 """The most that Cohere takes at once. Other providers take more."""
@@ -99,12 +99,12 @@ class PaidEmbedder:
         while True:
             try:
                 with ExitStack() as stack:
-                    arguments = _arguments(request)
-                    if client := _client_with_query("OpenAI", request, arguments):
+                    arguments = litellm_arguments(request)
+                    if client := client_with_query("OpenAI", request, arguments):
                         arguments["client"] = stack.enter_context(client)
                     return load_litellm().embedding(**arguments).data
             except Exception as error:
-                failure = describe(error, _secrets(request))
+                failure = describe(error, secrets_in(request))
             cause, wait = failure["error"], failure["retry_after"] or 0
             most = min(settings.retries, FIRST_CONTACT_RETRIES)
             most = most if cause == "unreachable" else settings.retries
