@@ -91,8 +91,7 @@ class Oligopoly(Market):
 
     def expected(self, prices: ArrayLike) -> NDArray[np.float64]:
         sold = sum(self._sold(prices, outside) for outside in self.outside)
-        profits: NDArray[np.float64] = self._margins(prices) * sold / len(self.outside)
-        return profits
+        return np.asarray(self._margins(prices) * sold / len(self.outside), dtype=np.float64)
 
     def best_response(self, firm: int, prices: Row) -> float:
         scaled = [price / self.unit for price in prices]
