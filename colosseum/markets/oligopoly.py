@@ -90,15 +90,15 @@ class Oligopoly(Market):
         return tuple(quantities.tolist()), tuple((self._margins(prices) * quantities).tolist())
 
     def expected(self, prices: ArrayLike) -> NDArray[np.float64]:
-        sold = sum(self._sold(prices, outside) for outside in self.outside)
-        return np.asarray(self._margins(prices) * sold / len(self.outside), dtype=np.float64)
+        sold: NDArray[np.float64] = np.mean([self._sold(prices, o) for o in self.outside], axis=0)
+        return self._margins(prices) * sold
 
     def best_response(self, firm: int, prices: Row) -> float:
         scaled = [price / self.unit for price in prices]
         return self.unit * _respond(firm, scaled, self.quality, self.cost, self.mu, self.outside)
 
     def _margins(self, prices: ArrayLike) -> NDArray[np.float64]:
-        return np.asarray(prices, dtype=np.float64) - self.unit * np.array(self.cost)
+        return np.asarray(prices, dtype=np.float64) - self.unit * np.array(self.cost, np.float64)
 
     def _sold(self, prices: ArrayLike, outside: float) -> NDArray[np.float64]:
         appeal = (np.array(self.quality) - np.asarray(prices) / self.unit) / self.mu
