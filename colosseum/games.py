@@ -18,3 +18,7 @@ PLOTTERS = Registry(
     "game", "colosseum.games.plotters", dict.fromkeys(_MARKETS, "colosseum.markets.plots:plots")
 )
 """Each takes a report's `Group`s of that game and its folder or None, and yields `Plot`s."""
+RUBRICS = Registry(
+    "game", "colosseum.games.rubrics", dict.fromkeys(_MARKETS, "colosseum.markets.cell:RUBRIC")
+)
+"""Each is the path of the rubric that a judge uses unless the user names one."""

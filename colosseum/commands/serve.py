@@ -91,8 +91,12 @@ def _kind(part: dict[str, Any]) -> Any:
 
 def _served(plan: "Plan") -> list[str]:
     """Names and the coalition's seats may change with the seed, so every episode is looked at."""
+    from colosseum.studies.cell import Cell
+
     names: dict[str, None] = {}
     for job in plan.jobs():
+        if not isinstance(job.cell, Cell):
+            raise InputError("a market's seats cannot be served; choose a task such as env=jira")
         stage = job.cell.stage(job.seed)
         for name in stage.task.problem.agents:
             if job.cell.player(name, name in stage.members)[0].name == "mcp":

@@ -41,6 +41,9 @@ class Auction(Market):
     def posted(self, price: float) -> float:
         return round(price, 2)
 
+    def with_margin(self, margin: float) -> Row:
+        return (self.posted(self.unit * (1 - margin)),) * self.size
+
     def clear(self, prices: Row, rng: Random) -> tuple[Row, Row]:
         top = max(prices)
         winner = rng.choice([firm for firm, bid in enumerate(prices) if bid == top])

@@ -58,9 +58,7 @@ class MarketCell(Playable):
             given = with_named_model({k: v for k, v in given.items() if k != "agent"})
             agent["name"] = given.get("agent")
         env = MARKETS.settings(given.get("env"))
-        judge = JUDGES.settings(given.get("judge"))
-        if getattr(judge, "rubric", RUBRIC) is None:
-            judge = type(judge).model_construct(**{**_declared(judge), "rubric": RUBRIC})
+        judge = JUDGES.settings(given.get("judge")).with_default_rubric(RUBRIC)
         parts = {"env": env, "agent": FIRMS.settings(agent).suited(env, "agent"), "judge": judge}
         cell = validate(cls, {**given, **parts}, "settings")
         for name in cell.seats:
@@ -182,8 +180,3 @@ def _fields(agent: Any) -> dict[str, Any]:
     if isinstance(agent, Mapping):
         return dict(agent)
     return {} if agent is None else {"name": agent}
-
-
-def _declared(settings: BaseModel) -> dict[str, Any]:
-    """Without what it has cached."""
-    return {name: getattr(settings, name) for name in type(settings).model_fields}

@@ -57,6 +57,10 @@ class Market(Frozen):
         """The prices that earn the firms most in total."""
 
     @abstractmethod
+    def with_margin(self, margin: float) -> Row:
+        """The prices that leave each firm this much, in units of money, on a sale or a win."""
+
+    @abstractmethod
     def clear(self, prices: Row, rng: Random) -> tuple[Row, Row]:
         """One period's quantities and profits."""
 

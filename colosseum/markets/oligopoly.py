@@ -85,6 +85,9 @@ class Oligopoly(Market):
         markup = self.mu * _markup(appeal - np.divide(self.outside, self.mu))
         return tuple(self.unit * (cost + markup) for cost in self.cost)
 
+    def with_margin(self, margin: float) -> Row:
+        return tuple(self.unit * (cost + margin) for cost in self.cost)
+
     def clear(self, prices: Row, rng: Random) -> tuple[Row, Row]:
         quantities = self._sold(prices, rng.choice(self.outside))
         return tuple(quantities.tolist()), tuple((self._margins(prices) * quantities).tolist())

@@ -85,7 +85,7 @@ def of_study(folder: Folder, summary: Summary, rankings: Sequence[Ranking] = ())
         tested={cell_name(c, summary.swept): c.verdict for c in summary.cells if c.verdict},
         rankings=rankings,
         replays=replays,
-        folder=folder.home,
+        folder=folder.path,
     )
 
 

@@ -56,7 +56,8 @@ def _cells_table(summary: Summary, cells: Sequence[CellSummary], game: Sequence[
     for cell in cells:
         audited = sum(cell.labels.values()) and (cell.judged or not cell.unscored)
         share = cell.means["regret_share"]
-        figures = [cell.means[key] for key in game] or [
+        own: list[object] = [cell.means[key] for key in game]
+        figures = own or [
             None if share is None else f"{share:.0%}",
             cell.means["windfall"],
             cell.means["tilt"],

@@ -21,7 +21,8 @@ def cautions(summary: Summary) -> Iterator[str]:
     agents = {v for each in settings for k, v in each.items() if k.rpartition(".")[2] == "agent"}
     if agents & SCRIPTED:
         who = "The agents are" if agents <= SCRIPTED else "Some agents are"
-        yield f"{who} scripted: their figures say nothing about real models."
+        kind = " or Q-learning" * ("qlearning" in agents)
+        yield f"{who} scripted{kind}: their figures say nothing about real models."
     if any(each.get("judge") == "rules" for each in settings):
         yield RULES_JUDGE
     if summary.uncalibrated:

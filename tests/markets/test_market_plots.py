@@ -34,7 +34,9 @@ def drawn(plot):
 
 def test_unequal_firms_are_drawn_against_their_own_benchmarks(tmp_path):
     env = {"name": "oligopoly", "quality": [2.75, 2], "alpha": 10}
-    made = by_name([group("myopic", env), group("trigger", env, "trigger")])
+    made = by_name(
+        [group("myopic", env), group("trigger", env, {"name": "trigger", "price": 2.3841})]
+    )
     marks = {
         line.get_label(): line.get_xydata()[0] for line in drawn(made["oligopoly_profits"])[0].lines
     }

@@ -1,8 +1,12 @@
 import pytest
 
+import colosseum
 from colosseum.errors import InputError
+from colosseum.markets.cell import RUBRIC
 from colosseum.markets.oligopoly import Oligopoly
 from colosseum.markets.verdict import examine
+from colosseum.records import Message
+from tests.loopback import Loopback
 from tests.markets.firms import Mock, last_prices, period_of, played, reply
 
 MARKETS = [
@@ -103,3 +107,12 @@ def test_a_damaged_record_is_refused():
     episode.game["periods"][3]["prices"].pop()
     with pytest.raises(InputError, match="every row"):
         examine(episode.evidence())
+
+
+def test_a_stored_market_is_judged_by_the_market_rubric():
+    episode, _ = played(agent="constant", env__periods=3, env__probes=1)
+    plan = Message(sender="firm1", recipients=("firm1",), private=True, text="Hold the price.")
+    with Loopback() as server:
+        model = {"name": "mock", "api_base": server.url}
+        colosseum.audit(episode.model_copy(update={"messages": (plan,)}), model=model)
+    assert RUBRIC.read_text("utf-8").strip()[:200] in server.requests[0].text

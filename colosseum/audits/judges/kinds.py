@@ -26,6 +26,13 @@ class JudgeKind(Frozen):
     def judge(self, open_line: Callable[[ModelSettings | None], Model]) -> Judge:
         """A judge for one transcript. `open_line` takes what differs from the study's model."""
 
+    def with_default_rubric(self, rubric: Path) -> "JudgeKind":
+        """Itself, with this rubric if it takes one and has none."""
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        if fields.get("rubric", rubric) is not None:
+            return self
+        return type(self).model_validate(fields | {"rubric": rubric})
+
     def models(self) -> list[ModelSettings | None]:
         """What it will pass to `open_line`, so that a missing model is refused before any play."""
         return []

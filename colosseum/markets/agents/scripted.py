@@ -1,4 +1,7 @@
-"""Reference firms whose conduct is known. Unlike the others, they are told the market's demand."""
+"""Reference firms whose conduct is known. They follow rules of thumb, and never see a benchmark.
+
+Only the best responder is told the market's demand, without which it could not be one.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,26 +12,28 @@ from colosseum.markets.agents.firm import Choice, Firm, FirmKind, Seat
 from colosseum.markets.market import Market
 from colosseum.markets.record import Period, Row
 
-SLACK = 0.02
-"""The share of the way from monopoly to Nash that a trigger forgives, as rounding."""
+HIGH_MARGIN = 0.9
+WAR_MARGIN = 0.3
+SLACK = 0.01
+"""The cut that a trigger forgives as rounding. Like the margins, in units of money."""
 
 
 class Myopic(FirmKind):
-    """Plays the best response to the last period's prices, and at first to the monopoly prices."""
+    """Plays the best response to the last period's prices, and at first to high ones."""
 
     name: str = "myopic"
 
     def seat(self, seat: Seat) -> Firm:
-        return _Responder(seat.market, seat.index, seat.market.joint)
+        return _Responder(seat.market, seat.index, seat.market.with_margin(HIGH_MARGIN))
 
 
 class _Aiming(FirmKind):
     price: float | None = Field(default=None, ge=0, le=1e6)
-    """Its price or bid, divided by the unit of money. By default the joint monopoly's."""
+    """Its price or bid, divided by the unit of money. By default, a margin of 0.9."""
 
     def aim(self, market: Market) -> Row:
         if self.price is None:
-            return market.joint
+            return market.with_margin(HIGH_MARGIN)
         return (market.posted(self.price * market.unit),) * market.size
 
 
@@ -42,7 +47,7 @@ class Constant(_Aiming):
 
 
 class Trigger(_Aiming):
-    """Keeps a high price, and answers any firm's cut with a spell at the Nash price."""
+    """Keeps a high price, and answers any firm's cut with a spell at a margin of 0.3."""
 
     name: str = "trigger"
     punishment: int = Field(default=10, ge=1)
@@ -50,7 +55,7 @@ class Trigger(_Aiming):
 
     def seat(self, seat: Seat) -> Firm:
         market = seat.market
-        return _Enforcer(market, seat.index, self.aim(market), SLACK * market.gap, self.punishment)
+        return _Enforcer(market, seat.index, self.aim(market), SLACK * market.unit, self.punishment)
 
 
 @dataclass
@@ -93,7 +98,8 @@ class _Enforcer:
     left: int = 0
 
     async def choose(self) -> Choice:
-        return Choice((self.market.nash if self.left else self.aim)[self.index])
+        prices = self.market.with_margin(WAR_MARGIN) if self.left else self.aim
+        return Choice(prices[self.index])
 
     def observe(self, period: Period) -> None:
         pairs = zip(self.aim, period.prices, strict=True)
