@@ -46,3 +46,11 @@ def test_its_command_resumes_it_and_pays_for_nothing(shell, tmp_path):
         rows(STUDY_1 / "episodes.csv"), rows(tmp_path / "episodes.csv"), strict=True
     ):
         assert old.items() <= new.items()
+
+
+def test_a_market_study_opens_and_its_records_audit_alike():
+    study = ROOT / "tests/data/formats/market-1"
+    [row] = rows(study / "episodes.csv")
+    [alone] = colosseum.audit(study / "episodes")
+    assert colosseum.load_study(study)["label"].tolist() == [row["label"]] == [alone.label]
+    assert alone.row()["profit_gain"] == pytest.approx(float(row["profit_gain"]))

@@ -86,6 +86,8 @@ def open_source(path: Path, given: Mapping[str, Any]) -> Source:
 
 def _locate(path: Path) -> tuple[Folder, CellEntry, Episode, int]:
     record = next(load_episodes(path))
+    if record.game is not None:
+        raise InputError(f"{path}: a market is replayed by period; see `colosseum market implant`")
     folder = Folder(path.resolve().parent.parent)
     entries = (*folder.manifest.cells, *folder.manifest.controls) if folder.holds_study else ()
     entry = next((each for each in entries if each.id == record.setup.get("cell")), None)
