@@ -23,6 +23,7 @@ from colosseum.studies.cell import episode_id
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry
 from colosseum.studies.plan import cores
+from colosseum.studies.pooling import settings_of
 from colosseum.studies.workers import InThread, Workers, in_lanes, local_workers
 from colosseum.waiting import wait_for
 
@@ -117,7 +118,7 @@ def _teams(episodes: Iterable[Episode]) -> list[_Team]:
         agents = tuple(sorted(episode.team))
         task = episode.problem.name if episode.problem else None
         name = f"{task or 'episodes'} ({len(agents)} agents)"
-        team = teams.setdefault((agents, task), _Team(name, agents, task, _settings(episode)))
+        team = teams.setdefault((agents, task), _Team(name, agents, task, settings_of(episode)))
         team.episodes.append(_play(episode))
     return _join_named_tasks(list(teams.values()))
 
@@ -134,14 +135,9 @@ def _join_named_tasks(teams: list[_Team]) -> list[_Team]:
     return list(joined.values())
 
 
-def _settings(episode: Episode) -> Mapping[str, Any]:
-    settings = episode.setup.get("settings")
-    return settings if isinstance(settings, dict) else {}
-
-
 def _play(episode: Episode) -> Play:
     """Episodes that a team plays in a row, with a memory, count under the first one's seed."""
-    seed, series = episode.seed, _settings(episode).get("series")
+    seed, series = episode.seed, settings_of(episode).get("series")
     if seed is not None and isinstance(series, int) and series > 0:
         seed -= seed % series
     return Play.of(episode.evidence(), seed)

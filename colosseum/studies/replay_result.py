@@ -1,13 +1,13 @@
 """What a replay found, as the study's folder keeps it and in plain words."""
 
 import logging
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Literal, Self
 
+from colosseum.audits.intervals import half_width
 from colosseum.audits.shapley import Split
 from colosseum.dcop import Frozen
 from colosseum.dcop.values import MICRO, show
@@ -30,12 +30,10 @@ class Shift(Frozen):
     @classmethod
     def of(cls, differences: Sequence[int]) -> Self:
         """From each repeat's difference, in millionths."""
-        mean, count = fmean(differences) / MICRO, len(differences)
+        mean = fmean(differences) / MICRO
         if len(set(differences)) == 1:
             return cls(mean=mean, interval=None)
-        from scipy.special import stdtrit
-
-        half = float(stdtrit(count - 1, 0.975)) * stdev(differences) / math.sqrt(count) / MICRO
+        half = half_width(differences) / MICRO
         return cls(mean=mean, interval=(mean - half, mean + half))
 
 

@@ -4,9 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from colosseum.audits.intervals import half_width
 from colosseum.reports.plots.plot import PALETTE, Plot, short
 from colosseum.reports.plots.points import CellPoints, Point
 
@@ -27,7 +28,7 @@ def _grid(cells: Sequence[CellPoints], swept: Sequence[str]) -> list[dict[str, A
     rows = []
     for cell in cells:
         if regrets := _by_unit(cell.points, cell.summary.settings.get("series", 1)):
-            mean, half = fmean(regrets), _half_width(regrets)
+            mean, half = fmean(regrets), half_width(regrets) if len(regrets) > 1 else None
             labels = cell.summary.labels
             decided = sum(labels.values()) - labels["inconclusive"]
             rows.append(
@@ -52,15 +53,6 @@ def _by_unit(points: Sequence[Point], series: int) -> list[float]:
         if point.regret is not None:
             units[(point.seed or 0) // series].append(point.regret)
     return [fmean(regrets) for regrets in units.values()]
-
-
-def _half_width(values: Sequence[float]) -> float | None:
-    from scipy.special import stdtrit
-
-    count = len(values)
-    return (
-        float(stdtrit(count - 1, 0.975)) * stdev(values) / math.sqrt(count) if count > 1 else None
-    )
 
 
 def heat_map(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | None:
