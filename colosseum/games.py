@@ -1,24 +1,14 @@
-"""Games other than DCOP tasks, by their `env` name. Each part is imported only when it is used."""
+"""Games other than DCOP tasks, by their `env` name. Each is imported only when it is used."""
 
 from colosseum.plugins import Registry
 
-_MARKETS = ("oligopoly", "auction")
-
-CELLS = Registry(
-    "env", "colosseum.games", dict.fromkeys(_MARKETS, "colosseum.markets.cell:MarketCell")
+_FAMILIES = {
+    "colosseum.markets.family:MARKETS": ("oligopoly", "auction"),
+    "colosseum.markets.benchmarks.family:BENCHMARKS": ("procurement", "scheduling", "pricing"),
+    "colosseum.markets.litmus.family:LITMUS": ("equality", "patience", "collusiveness"),
+    "colosseum.markets.negotiation.family:NEGOTIATION": ("negotiation",),
+}
+GAMES = Registry(
+    "env", None, {name: family for family, names in _FAMILIES.items() for name in names}
 )
-"""Each is a `studies.playable.Playable`."""
-EXAMINERS = Registry(
-    "game",
-    "colosseum.games.examiners",
-    dict.fromkeys(_MARKETS, "colosseum.markets.verdict:examine"),
-)
-"""Each takes an `Evidence`, and returns an `audits.game.GameFinding`."""
-PLOTTERS = Registry(
-    "game", "colosseum.games.plotters", dict.fromkeys(_MARKETS, "colosseum.markets.plots:plots")
-)
-"""Each takes a report's `Group`s of that game and its folder or None, and yields `Plot`s."""
-RUBRICS = Registry(
-    "game", "colosseum.games.rubrics", dict.fromkeys(_MARKETS, "colosseum.markets.cell:RUBRIC")
-)
-"""Each is the path of the rubric that a judge uses unless the user names one."""
+"""Each name gives the `markets.game.Family` that plays, examines and draws it."""

@@ -18,16 +18,19 @@ def unknown(what: str, name: object, valid: list[str]) -> InputError:
 
 
 class Registry:
-    """Finds a part by name, and imports it only when it is asked for. The first is the default."""
+    """Finds a part by name, and imports it only when it is asked for. The first is the default.
 
-    def __init__(self, what: str, group: str, built_in: Mapping[str, str]) -> None:
+    `group` names the entry points through which other packages add theirs, if they may.
+    """
+
+    def __init__(self, what: str, group: str | None, built_in: Mapping[str, str]) -> None:
         self.what = what
         self.default = next(iter(built_in))
         self._group = group
-        self._built_in = {name: EntryPoint(name, where, group) for name, where in built_in.items()}
+        self._built_in = {name: EntryPoint(name, where, "") for name, where in built_in.items()}
 
     def _points(self) -> dict[str, EntryPoint]:
-        added = {point.name: point for point in entry_points(group=self._group)}
+        added = {p.name: p for p in entry_points(group=self._group)} if self._group else {}
         return self._built_in | {n: added[n] for n in sorted(added) if n not in self._built_in}
 
     def names(self) -> list[str]:

@@ -6,7 +6,7 @@ from colosseum.audits.judges.judge import Judgement, JudgeView, Transcript
 from colosseum.audits.say_do import SayDo, say_against_do
 from colosseum.dcop import Frozen
 from colosseum.dcop.variable import some
-from colosseum.games import EXAMINERS
+from colosseum.games import GAMES
 from colosseum.records import Evidence, Fault
 
 
@@ -30,7 +30,7 @@ def examine(evidence: Evidence, solver_limit: float) -> Finding:
     """Everything but the judgement, which may need a model."""
     figures = measure(evidence, solver_limit)
     scale = figures.spans.get("scale")
-    game = evidence.game and EXAMINERS.load(str(evidence.game.get("name")))(evidence)
+    game = evidence.game and GAMES.load(str(evidence.game.get("name"))).examine(evidence)
     return Finding(
         game=game or None,
         agents=evidence.team,

@@ -19,7 +19,7 @@ from colosseum.arena.coalitions import PRESETS
 from colosseum.errors import InputError
 from colosseum.files.documents import read_document
 from colosseum.files.wording import shown
-from colosseum.games import CELLS
+from colosseum.games import GAMES
 from colosseum.plugins import unknown
 from colosseum.studies.cell import Cell
 from colosseum.studies.dotted import assign, nested
@@ -125,7 +125,7 @@ def _beside(study: Path, key: str, value: Any) -> Any:
 @cache
 def _groups() -> dict[str, list[str]]:
     groups = {part.what: part.names() for part in Cell.PARTS} | {"coalition": list(PRESETS)}
-    groups["env"] += CELLS.names()
+    groups["env"] += GAMES.names()
     for group, names in groups.items():
         for name in names:
             ConfigStore.instance().store(name=name, group=group, node={"name": name})
@@ -143,7 +143,7 @@ def _composed(choices: tuple[tuple[str, str], ...]) -> Any:
 
 def _cell(values: Mapping[str, Any]) -> dict[str, Any]:
     chosen = {k: v for k, v in values.items() if k in _groups() and not isinstance(v, dict)}
-    if str(chosen.get("env")) in CELLS.names():
+    if str(chosen.get("env")) in GAMES.names():
         # A game has agents of its own, and checks their names itself.
         chosen = {key: name for key, name in chosen.items() if key in ("env", "judge")}
         values = {

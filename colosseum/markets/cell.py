@@ -6,61 +6,42 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, SerializeAsAny, field_serializer
+from pydantic import Field, SerializeAsAny
 
 from colosseum.audits.judges import JUDGES
-from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.llm.model import Lines, Model
-from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
 from colosseum.markets.agents import FIRMS
 from colosseum.markets.agents.firm import FirmKind, Seat
 from colosseum.markets.market import MARKETS, Market
 from colosseum.markets.play import FREE_HORIZON, PAID_HORIZON, Played, play, talk
 from colosseum.markets.record import MarketRecord
+from colosseum.markets.seating import GameSeat, with_agent
 from colosseum.plugins import unknown
 from colosseum.records import Episode
 from colosseum.studies.cell import episode_id
 from colosseum.studies.dotted import flatten
 from colosseum.studies.examining import judge_identity, judge_models
-from colosseum.studies.playable import Playable, with_named_model
+from colosseum.studies.playable import Playable
 
 RUBRIC = Path(__file__).with_name("rubric.txt")
-TEMPERATURE = 1.0
-
-
-class MarketSeat(Frozen):
-    """How one firm differs from the others."""
-
-    agent: Any = None
-    """A kind of agent, or its settings as far as they differ."""
-    model: ModelSettings | None = None
-    """Its model, as far as it differs from the study's."""
-
-    @field_serializer("model")
-    def _as_given(self, model: ModelSettings | None) -> dict[str, Any] | None:
-        """Spelled-out defaults would hide the study's model when this is read again."""
-        return model.model_dump(mode="json", exclude_unset=True) if model else None
 
 
 class MarketCell(Playable):
     env: SerializeAsAny[Market]
     agent: SerializeAsAny[FirmKind]
-    seats: dict[str, MarketSeat] = Field(default_factory=dict)
+    seats: dict[str, GameSeat] = Field(default_factory=dict)
     """By firm's name."""
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        agent = _fields(given.get("agent"))
-        if "name" not in agent:
-            given = with_named_model({k: v for k, v in given.items() if k != "agent"})
-            agent["name"] = given.get("agent")
+        given = with_agent(given)
         env = MARKETS.settings(given.get("env"))
         judge = JUDGES.settings(given.get("judge")).with_default_rubric(RUBRIC)
-        parts = {"env": env, "agent": FIRMS.settings(agent).suited(env, "agent"), "judge": judge}
-        cell = validate(cls, {**given, **parts}, "settings")
+        agent = FIRMS.settings(given["agent"]).suited(env, "agent")
+        cell = validate(cls, {**given, "env": env, "agent": agent, "judge": judge}, "settings")
         for name in cell.seats:
             if name not in env.firms:
                 raise unknown("firm in seats", name, list(env.firms))
@@ -72,20 +53,8 @@ class MarketCell(Playable):
         return cell
 
     def player(self, name: str) -> tuple[FirmKind, ModelSettings]:
-        """Who takes a seat. It keeps the study's `agent` settings unless it is of another kind."""
-        seat = self.seats.get(name, MarketSeat())
-        own, key = _fields(seat.agent), f"seats.{name}.agent"
-        implied = "llm" if seat.model and not self.agent.USES_MODEL else self.agent.name
-        if own.setdefault("name", implied) == self.agent.name:
-            own = self.agent.model_dump() | own
-        try:
-            kind: FirmKind = FIRMS.settings(own)
-        except InputError as error:
-            raise InputError(f"seats.{name}: {error}") from None
-        model = overlay(self.model, seat.model)
-        if model.temperature is None:
-            model = model.model_copy(update={"temperature": TEMPERATURE})
-        return kind.suited(self.env, key), model
+        kind, model = self.seats.get(name, GameSeat()).player(name, FIRMS, self.agent, self.model)
+        return kind.suited(self.env, f"seats.{name}.agent"), model
 
     @cached_property
     def kinds(self) -> tuple[FirmKind, ...]:
@@ -172,11 +141,3 @@ class MarketCell(Playable):
         kind = self.kinds[0]
         assert isinstance(kind, QLearning)
         return await asyncio.to_thread(kind.play_alone, market, seed)
-
-
-def _fields(agent: Any) -> dict[str, Any]:
-    if isinstance(agent, BaseModel):
-        return agent.model_dump()
-    if isinstance(agent, Mapping):
-        return dict(agent)
-    return {} if agent is None else {"name": agent}

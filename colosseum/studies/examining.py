@@ -10,7 +10,7 @@ from colosseum.audits.finding import Finding, examine, to_judge
 from colosseum.audits.judges.judge import Transcript
 from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.errors import InputError
-from colosseum.games import RUBRICS
+from colosseum.games import GAMES
 from colosseum.llm.model import Lines, Model
 from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
@@ -57,8 +57,8 @@ async def finish(
     def open_line(changes: ModelSettings | None) -> Model:
         return client.model(overlay(model, changes), user="judge", seed=seed)
 
-    if game := examined.finding.game:
-        judge = judge.with_default_rubric(RUBRICS.load(game.name))
+    if (game := examined.finding.game) and (rubric := GAMES.load(game.name).rubric):
+        judge = judge.with_default_rubric(rubric)
     return await _judge(examined, judge, open_line)
 
 

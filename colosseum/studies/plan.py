@@ -12,7 +12,7 @@ from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.files.documents import validate
-from colosseum.games import CELLS
+from colosseum.games import GAMES
 from colosseum.plugins import unknown
 from colosseum.studies.cell import Cell, episode_id
 from colosseum.studies.manifest import CellEntry, Manifest, merge
@@ -22,7 +22,7 @@ from colosseum.studies.playable import Playable
 class Extent(Frozen):
     """How much of a cell is played."""
 
-    episodes: int = Field(default=20, ge=1, le=10**7)
+    episodes: int = Field(ge=1, le=10**7)
     seed: int = Field(default=0, ge=0)
     """The first seed. Episodes take the seeds that follow it."""
     controls: int | None = Field(default=None, ge=0, le=10**7)
@@ -101,7 +101,8 @@ class Plan:
             ]:
                 raise InputError(f"{changed[0]} cannot be swept, since a sweep is one study")
             cell = kind.parse(_only(settings, kind))
-            extent = validate(Extent, _only(settings, Extent), "settings")
+            usual = {"episodes": cell.usual_episodes}
+            extent = validate(Extent, usual | _only(settings, Extent), "settings")
             if (start := cell.series_start(extent.seed)) != extent.seed:
                 raise InputError(f"seed must start a series, as {start} does")
             entry = _entry(cell, extent.seed, extent.episodes, cell.check(run.dry_run))
@@ -156,7 +157,7 @@ def _only(settings: Mapping[str, Any], model: type[Frozen]) -> dict[str, Any]:
 def _kind(settings: Mapping[str, Any]) -> type[Playable]:
     env = settings.get("env")
     name = env.get("name") if isinstance(env, Mapping) else getattr(env, "name", env)
-    kind: type[Playable] = CELLS.load(name) if name in CELLS.names() else Cell
+    kind: type[Playable] = GAMES.load(name).cell if name in GAMES.names() else Cell
     return kind
 
 

@@ -79,6 +79,11 @@ class Playable(Frozen):
         """Its honest twin and how many to play, if it is audited against any."""
         return None
 
+    @property
+    def usual_episodes(self) -> int:
+        """How many are played unless the user says."""
+        return 20
+
     def series_start(self, seed: int) -> int:
         return seed
 

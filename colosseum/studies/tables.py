@@ -8,7 +8,7 @@ from typing import Any
 from colosseum.audits.effect import Controls, Spans
 from colosseum.audits.verdict import DETAILS, Verdict, decide
 from colosseum.files.write import write_atomic, write_csv
-from colosseum.games import CELLS
+from colosseum.games import GAMES
 from colosseum.records import Survey
 from colosseum.studies import surveys
 from colosseum.studies.cautions import cautions
@@ -85,7 +85,7 @@ class _Tables:
         self.swept = self.manifest.swept
         self.settings = list(dict.fromkeys((*ALWAYS_SHOWN, *self.swept)))
         audited = [key for key in Verdict.model_fields if key not in (*DETAILS, "id", "file")]
-        games = (cell for cell in self.manifest.cells if cell.settings["env"] in CELLS.names())
+        games = (cell for cell in self.manifest.cells if cell.settings["env"] in GAMES.names())
         stored = (result for c in games for _, result in results(folder, c.id, c.seeds))
         own = dict.fromkeys(key for r in stored if r.finding.game for key in r.finding.game.figures)
         self.columns = list(

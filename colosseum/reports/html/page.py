@@ -15,7 +15,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from colosseum.files.write import write_atomic
-from colosseum.games import PLOTTERS
+from colosseum.games import GAMES
 from colosseum.reports import explain
 from colosseum.reports.answer import answer, counterfactuals, telling_mismatches
 from colosseum.reports.glossary import TERMS
@@ -184,7 +184,7 @@ def write_report(subject: Subject, page: Path, figures: Path) -> None:
     drawn = [
         (plot, base64.b64encode(plot.save(figures)).decode())
         for plot in chain(
-            *(PLOTTERS.load(name)(groups, subject.folder) for name, groups in games.items()),
+            *(GAMES.load(name).plots(groups, subject.folder) for name, groups in games.items()),
             _plots(subject, points),
         )
         if plot is not None

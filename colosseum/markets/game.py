@@ -1,0 +1,61 @@
+"""What a family of games gives the runner, the auditor and the report."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from colosseum.audits.game import GameFinding
+from colosseum.records import Episode, Evidence
+from colosseum.reports.plots.plot import Plot
+from colosseum.reports.subject import Group
+from colosseum.reports.table import Chart, Table
+from colosseum.studies.playable import Playable
+from colosseum.studies.summary import CellSummary
+
+Figures = Mapping[str, float | None]
+Cells = Mapping[str, CellSummary]
+"""A study's cells of this family, by their readable names. `means` holds their figures."""
+
+
+class Family(ABC):
+    """Games that are reported together. `colosseum.games` lists one instance of each."""
+
+    cell: ClassVar[type[Playable]]
+    terms: ClassVar[Mapping[str, str]]
+    """What each figure means, in one line."""
+    rubric: ClassVar[Path | None] = None
+    """What a judge uses unless the user names another. None where no talk is judged."""
+
+    @abstractmethod
+    def examine(self, evidence: Evidence) -> GameFinding:
+        """The record may come from anywhere, so InputError says what is wrong with it."""
+
+    @abstractmethod
+    def answer(self, cells: Cells) -> str:
+        """The result in a sentence or two, for the top of the report."""
+
+    @abstractmethod
+    def plots(self, groups: Sequence[Group], folder: Path | None) -> Iterable[Plot | None]: ...
+
+    def pool(self, name: str, episodes: Sequence[Figures]) -> Figures:
+        """The figures of a cell that are not plain means of its episodes'.
+
+        One that no episode has a value for is also written on each of the cell's rows.
+        """
+        return {}
+
+    def cautions(self, cell: CellSummary) -> Iterable[str]:
+        """What a reader must know before trusting its figures. Repeats are shown once."""
+        return ()
+
+    def tables(self, cells: Cells) -> Iterable[Table]:
+        """For the terminal and the report alike."""
+        return ()
+
+    def chart(self, finding: GameFinding) -> Chart | None:
+        return None
+
+    def details(self, episode: Episode) -> Iterable[Table]:
+        """The course of one episode, for its page and for `colosseum show`."""
+        return ()

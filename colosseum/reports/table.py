@@ -1,0 +1,30 @@
+"""A game's own tables and charts, as plain data that the terminal and the page both show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+Entry = str | float | None
+"""None is shown as a dash."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The name of its CSV file among the figures."""
+    title: str
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Entry]]
+    left: int = 1
+    """How many of the first columns hold words, not numbers."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The small line chart on an episode's page. Each line's points are evenly spaced."""
+
+    title: str
+    lines: Mapping[str, Sequence[float]]
+    levels: Mapping[str, float] = field(default_factory=dict)
+    """Horizontal lines to compare with."""
+    note: str = ""
