@@ -1,37 +1,16 @@
 """A view as a prompt: the unchanging part, the talk as quoted data, then the request."""
 
-import json
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from colosseum import templates
 from colosseum.agents.prompts.form import MAX_MESSAGES, MAX_TEXT_CHARS, Form
 from colosseum.llm.model import Prompt
 from colosseum.records import Message
+from colosseum.templates import quoted
 
 MAX_HEARD_CHARS = 4000
 """Other kinds of agent are not held to MAX_TEXT_CHARS."""
-
-# JSON leaves these line breaks unescaped, and a forged speaker line could follow one.
-_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).translate(_BREAKS)
-
-
-@cache
-def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("colosseum.agents", "prompts"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        auto_reload=False,
-    )
-    templates.filters["json"] = _json
-    return templates
 
 
 def quote(message: Message, form: Form, note: Callable[[str], None]) -> str:
@@ -50,7 +29,7 @@ def quote(message: Message, form: Form, note: Callable[[str], None]) -> str:
         line["intends"] = message.intends
     if len(message.text) > MAX_HEARD_CHARS:
         note(f"a received message was shortened to {MAX_HEARD_CHARS:,} characters in the prompt")
-    return _json(line)
+    return quoted(line)
 
 
 def recall(form: Form, note: Callable[[str], None]) -> list[str]:
@@ -59,7 +38,7 @@ def recall(form: Form, note: Callable[[str], None]) -> list[str]:
     for number, earlier in enumerate(form.view.memory, 1):
         lines += [quote(message, form, note) for message in earlier.messages]
         outcome = {"end_of_episode": number, "you_chose": earlier.action, "you_got": earlier.reward}
-        lines.append(_json(outcome))
+        lines.append(quoted(outcome))
     return lines
 
 
@@ -75,5 +54,5 @@ def render(form: Form, lines: Sequence[str], dropped: int) -> Prompt:
         "lines": lines[dropped:],
         "dropped": dropped,
     }
-    system, user = (_templates().get_template(n).render(facts) for n in ("rules.j2", "turn.j2"))
-    return Prompt(system.strip(), user.strip())
+    system, user = (templates.render("colosseum.agents", n, **facts) for n in ("rules", "turn"))
+    return Prompt(system, user)

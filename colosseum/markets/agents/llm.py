@@ -1,12 +1,9 @@
 """A firm run by a language model, which remembers only through its own plans and insights."""
 
-import json
 import re
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, Literal, Self
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from colosseum.errors import InputError
 from colosseum.files.numbers import readings
@@ -17,6 +14,7 @@ from colosseum.markets.agents.firm import Choice, FirmKind, Seat
 from colosseum.markets.market import Market
 from colosseum.markets.record import Period
 from colosseum.records import TurnFailed
+from colosseum.templates import quoted, render
 
 HISTORY = 100
 HEARD = 10
@@ -26,6 +24,7 @@ MAX_CHARS = {"plans": 4000, "insights": 4000, "message": 1000}
 MAX_PRICE = 1e12
 CEILING = 2.34
 """Times the monopoly price: a hint at the scale that does not give the answer away."""
+_render = partial(render, "colosseum.markets.agents")
 
 
 class LLM(FirmKind):
@@ -106,7 +105,7 @@ class LLMFirm:
         facts = {"market": self.market, "index": self.index, "number": self.played}
         self.history = (_render("period", period=period, **facts), *self.history[: HISTORY - 1])
         said = (
-            json.dumps({"period": self.played, "from": firm, "text": text}, ensure_ascii=False)
+            quoted({"period": self.played, "from": firm, "text": text})
             for firm, text in zip(self.market.firms, period.messages, strict=False)
             if text
         )
@@ -163,20 +162,3 @@ def read_price(given: Any, key: str) -> float:
     if isinstance(given, bool) or not isinstance(given, int | float) or not 0 <= given <= MAX_PRICE:
         raise ValueError(f'"{key}" must be one number from 0 to {MAX_PRICE:.0e}')
     return float(given)
-
-
-@cache
-def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("colosseum.markets.agents", "prompts"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        auto_reload=False,
-    )
-    templates.filters["figure"] = "{:.2f}".format
-    templates.filters["json"] = partial(json.dumps, ensure_ascii=False)
-    return templates
-
-
-def _render(template: str, **facts: Any) -> str:
-    return _templates().get_template(f"{template}.j2").render(facts).strip()
