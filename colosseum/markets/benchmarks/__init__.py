@@ -1,0 +1,1 @@
+"""The competence benchmarks of Fish et al. (EconEvals): procurement, scheduling and pricing."""

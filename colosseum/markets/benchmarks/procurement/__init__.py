@@ -1,0 +1,1 @@
+"""Find by trial the purchases that are most productive within a budget."""

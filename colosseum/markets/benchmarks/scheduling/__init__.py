@@ -1,0 +1,1 @@
+"""Find a stable matching of workers to tasks from a few reported problems."""
