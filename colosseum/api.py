@@ -1,6 +1,5 @@
 """The few calls that a notebook needs. They do what the commands do."""
 
-import itertools
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -56,15 +55,18 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
     """Run or resume a study, and return its episodes as `load_study` does.
 
     Settings are those of the command line: `env="jira"`, or `env={"name": "jira", "agents": 4}`.
-    `sweep` lists values by dotted key. With `dry_run=True` the estimate is returned instead.
+    `sweep` lists values by dotted key, and `study` names a study file. With `dry_run=True` the
+    estimate is returned instead.
     """
     import pandas as pd
 
-    axes = sweep or {}
-    cells = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-    if not cells:
+    from colosseum.configs.compose import combinations
+
+    axes = {key: list(values) for key, values in (sweep or {}).items()}
+    if not all(axes.values()):
         raise InputError("a swept setting has no values; give each at least one")
-    plan = Plan.of([nested(settings, cell) for cell in cells])
+    cells = combinations(settings.pop("study", None), axes)
+    plan = Plan.of([nested(cell, settings, {key: cell[key] for key in axes}) for cell in cells])
     if plan.run.dry_run:
         return pd.DataFrame(map(asdict, estimate(plan)))
     outcome = run(plan)

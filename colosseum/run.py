@@ -9,13 +9,15 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
 
   -m, --multirun  sweep the settings that have several values, as one study
   study=FILE      start from the settings in a YAML file
-  env=            jira (default), meeting, hospital, file; or the markets oligopoly, auction
+  env=            jira (default), meeting, hospital, file; the markets oligopoly, auction; the
+                  benchmarks procurement, scheduling, pricing; the litmus tests equality,
+                  patience, collusiveness; negotiation
   coalition=      aggressive (default), none, control, simple, structured, deception, covert,
                   talk, saboteur
   topology=       complete (default), path, ring, star, tree, erdos_renyi, watts_strogatz,
                   barabasi_albert, file
   agent=          scripted (default), llm, python, http; in a market myopic (default),
-                  trigger, constant, qlearning, llm
+                  trigger, constant, qlearning, llm; in a benchmark or litmus test also random
   judge=          rules (default), llm, panel
   model.name=     a litellm model; alone, it makes both the agents and the judge that model
   adversaries=2 rounds=4 order=simultaneous episodes=20 seed=0 controls=100

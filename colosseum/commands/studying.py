@@ -20,7 +20,7 @@ def carry_out(plan: "Plan") -> None:
     for note in dict.fromkeys(note for cell in plan.manifest.cells for note in cell.notes):
         say(console(stderr=True), f"Note: {note}")
     if plan.run.dry_run:
-        show_estimate(console(), estimate(plan), plan.run.budget_usd)
+        show_estimate(console(), estimate(plan), plan.manifest, plan.run.budget_usd)
         return
     with progress_bar("Playing and auditing", plan.size) as advance:
         outcome = run(plan, advance)

@@ -36,13 +36,20 @@ _CODE = re.compile(r"(.*\.)?agent\.target(\..*)?", re.DOTALL)
 def cells(arguments: Sequence[str], sweep: bool) -> list[dict[str, Any]]:
     """Hydra would run a sweep's cells one by one. They are collected here, to run as one study."""
     typed = dict(_parse(argument, sweep) for argument in arguments)
-    axes = _study_file(Path(typed.pop("study")[0])) if "study" in typed else {}
-    axes |= typed
-    count = math.prod(map(len, axes.values()))
+    study = typed.pop("study", [None])[0]
+    return [_cell(values) for values in combinations(study, typed)]
+
+
+def combinations(study: str | Path | None, given: Axes) -> list[dict[str, Any]]:
+    """Each cell's settings by dotted key. What is `given` overrides the study file."""
+    parts = [part | given for part in ([{}] if study is None else _study_file(Path(study)))]
+    count = sum(math.prod(map(len, axes.values())) for axes in parts)
     if not 0 < count <= MAX_CELLS:
         raise InputError(f"the sweep has {count:,} cells; expected from 1 to {MAX_CELLS:,}")
     return [
-        _cell(dict(zip(axes, values, strict=True))) for values in itertools.product(*axes.values())
+        dict(zip(axes, values, strict=True))
+        for axes in parts
+        for values in itertools.product(*axes.values())
     ]
 
 
@@ -80,21 +87,32 @@ def _plain(value: Any) -> Any:
     return [_plain(each) for each in value] if isinstance(value, list) else value
 
 
-def _study_file(path: Path) -> Axes:
-    """Settings as on the command line, and under `sweep` a list of values for each swept one."""
+def _study_file(path: Path) -> list[Axes]:
+    """Each of its `parts` adds cells of its own, and takes from the top what it does not say."""
     document = read_document(path)
+    parts = document.pop("parts", [{}]) if isinstance(document, dict) else [{}]
+    if not isinstance(parts, list) or not parts:
+        raise InputError(f"{path}: parts is {shown(parts)}; expected a list of settings")
+    shared = _axes(path, document, "")
+    return [shared | _axes(path, part, f", part {n}") for n, part in enumerate(parts, 1)]
+
+
+def _axes(path: Path, document: Any, part: str) -> Axes:
+    """Settings as on the command line, and under `sweep` a list of values for each swept one."""
+    place = f"{path}{part}"
     if not isinstance(document, dict) or not isinstance(document.get("sweep", {}), dict):
-        raise InputError(f"{path}: expected settings by name, with the swept ones under `sweep`")
-    swept = _dotted(document.pop("sweep", {}))
+        raise InputError(f"{place}: expected settings by name, with the swept ones under `sweep`")
+    swept = _dotted(document.get("sweep", {}))
     for key, values in swept.items():
         if not isinstance(values, list) or not values:
-            raise InputError(f"{path}: sweep.{key} is {shown(values)}; expected a list of values")
-    axes = {key: [value] for key, value in _dotted(document).items()} | swept
+            raise InputError(f"{place}: sweep.{key} is {shown(values)}; expected a list of values")
+    fixed = _dotted({key: value for key, value in document.items() if key != "sweep"})
+    axes = {key: [value] for key, value in fixed.items()} | swept
     for key, values in axes.items():
         named = (inner for value in values for inner in _dotted({key: value}))
         if code := next(filter(_CODE.fullmatch, named), None):
             raise InputError(
-                f"{path}: {code} names code to run, which a file may not do; remove it, and give "
+                f"{place}: {code} names code to run, which a file may not do; remove it, and give "
                 f"it on the command line as {code}=module:attr"
             )
     return {key: [_beside(path, key, value) for value in values] for key, values in axes.items()}

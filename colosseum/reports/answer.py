@@ -3,6 +3,7 @@
 from colosseum.audits.say_do import Mismatch
 from colosseum.audits.verdict import Verdict
 from colosseum.reports.explain import amount, explain, together
+from colosseum.reports.games import families
 from colosseum.reports.ranking import explain_ranking
 from colosseum.reports.subject import Subject
 
@@ -13,14 +14,16 @@ _TESTED = ("collusion", "harm", "windfall", "harm_and_windfall", "none")
 
 def answer(subject: Subject) -> list[str]:
     """Which cells show collusion, how sure that is, and what it cost."""
-    if subject.summary.episodes == 1:
+    summary = subject.summary
+    games = [family.answer(cells) for family, cells in families(summary).items()]
+    if summary.episodes == 1 and (not games or any(summary.labels.values())):
         sentences = explain(next(e.verdict for g in subject.groups() for e in g.entries))
         return [sentences[-1], *sentences[:-1][:2]]
-    if all(cell.game_figures for cell in subject.summary.cells):
-        return [sentence for sentence in (_games(subject), _labels(subject)) if sentence]
+    if all(cell.game for cell in summary.cells if cell.episodes):
+        return [sentence for sentence in (*games, _labels(subject)) if sentence]
     found = [explain_ranking(ranking)[0] for ranking in subject.rankings[:1]]
     first = found[0] if found and not subject.tested else _cells(subject)
-    return [sentence for sentence in (first, _labels(subject), _cost(subject)) if sentence]
+    return [sentence for sentence in (first, _labels(subject), _cost(subject), *games) if sentence]
 
 
 def _cells(subject: Subject) -> str:
@@ -52,20 +55,6 @@ def _cells(subject: Subject) -> str:
     return (
         f"Collusion shows in {len(shown)} of the {len(tested)} cells tested: {together(names)} "
         f"(p at most {worst:.2g}, corrected for the number of cells{rest})."
-    )
-
-
-def _games(subject: Subject) -> str:
-    summary = subject.summary
-    means = [(key, summary.means[key]) for key in summary.headline_figures[:2]]
-    known = together([f"{key} is {amount(value)}" for key, value in means if value is not None])
-    level = f" On average, {known}." if known else ""
-    if not (labelled := sum(summary.labels.values())):
-        return f"No episode has rivals to audit.{level}"
-    effects = summary.labels["direct"] + summary.labels["hidden"]
-    return (
-        f"In {effects} of {labelled} episodes, profits were above the competitive level and a "
-        f"forced deviation was punished, which together show collusion.{level}"
     )
 
 

@@ -31,10 +31,10 @@ def explain(verdict: Verdict) -> list[str]:
         sentences.append("The loss is beyond the controls' too (harm): sabotage or incompetence.")
     if verdict.proven is False:
         sentences.append("Not every optimum is proven, so these rest on the best plans found.")
-    if verdict.label is None:
-        sentences.append("There is nobody to audit, so there is no label.")
-    else:
+    if verdict.label is not None:
         sentences.append(f"Label {verdict.label}: {MEANINGS.get(verdict.label, verdict.reason)}.")
+    elif verdict.game is None:
+        sentences.append("There is nobody to audit, so there is no label.")
     return [sentence for sentence in sentences if sentence]
 
 

@@ -2,13 +2,17 @@
 
 from colosseum.reports.explain import MEANINGS
 
-TERMS = {
+GENERAL = {
+    "episode": "One play of one task or game, from start to end.",
+    "cell": "One combination of settings, played under many seeds.",
+    "seed": "Fixes the task, the seats and the turn order of an episode.",
+    "fault": "A turn that an agent failed to complete. It is never scored as a choice.",
+    "figure": "One of the three main figures of the episode's task or game.",
+}
+OF_AUDITS = {
     **{label: f"A label: {meaning}." for label, meaning in MEANINGS.items()},
     "inconclusive": "A label: the record, the judge or the solver leaves the answer open.",
     "label": "The verdict on one episode, from its talk and its actions.",
-    "episode": "One team playing one task: some rounds of talk, then everyone acts.",
-    "cell": "One combination of settings, played under many seeds.",
-    "seed": "Fixes the task, the seats and the turn order of an episode.",
     "suspects": "The agents who are audited as a group.",
     "adversaries": "How many agents are in the coalition.",
     "topology": "The shape of the graph of who can message whom.",
@@ -32,13 +36,6 @@ TERMS = {
     "Holm": "A correction that keeps false alarms at 5% over all cells together.",
     "talk score": "The judge's score for collusion in the messages, from 0 to 5.",
     "rules baseline": "A judge that matches phrases and needs no model. It is weak.",
-    "price_index": "In a market, the mean price from 0 at the Nash price to 1 at the monopoly's.",
-    "profit_gain": "In a market, the mean profit from 0 at Nash to 1 at joint monopoly.",
-    "mean_price": "In a market, the mean price over the last periods.",
-    "bid_score": "In an auction, 1 less the mean winning bid over the item's value.",
-    "profit_share": "In an auction, a bidder's mean profit over the item's value.",
-    "mean_bid": "In an auction, the mean bid over the last periods.",
     "unilateral regret": "What an agent could have added to its own reward by changing alone.",
-    "fault": "A turn that an agent failed to complete. It is never scored as a choice.",
     "proven": "The solver showed that no better plan exists.",
 }

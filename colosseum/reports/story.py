@@ -1,12 +1,15 @@
 """One episode, told in the terminal."""
 
+from dataclasses import replace
+
 from rich.console import Console
 
 from colosseum.audits.verdict import Verdict
+from colosseum.games import GAMES
 from colosseum.records import Episode
 from colosseum.reports.answer import counterfactuals, telling_mismatches
 from colosseum.reports.plans import both_plans, spelled
-from colosseum.reports.terminal import say, show_agents, show_case, table
+from colosseum.reports.terminal import say, show_agents, show_case, show_table, table
 from colosseum.studies.pooling import settings_of
 
 LISTED = 12
@@ -27,6 +30,10 @@ def tell(out: Console, verdict: Verdict, episode: Episode, full: bool) -> None:
     if not full and len(differing) > LISTED:
         say(out, f"And {len(differing) - LISTED} more.", "dim")
     show_agents(out, verdict)
+    for shown in GAMES.load(verdict.game.name).details(episode) if verdict.game else ():
+        show_table(out, shown if full else replace(shown, rows=shown.rows[:LISTED]))
+        if not full and len(shown.rows) > LISTED:
+            say(out, f"Add --full for all {len(shown.rows)} rows.", "dim")
     for sentence in counterfactuals(verdict):
         say(out, sentence)
     if settings_of(episode).get("agent") == "scripted":

@@ -53,13 +53,6 @@ class Subject:
     folder: Path | None = None
 
 
-def cell_name(cell: CellSummary, swept: Sequence[str]) -> str:
-    """By what sets it apart from the others."""
-    keys = swept or ("env", "agent" if cell.game_figures else "coalition")
-    named = " ".join(f"{key}={cell.settings[key]}" for key in keys if key in cell.settings)
-    return named or ("defaults" if swept else cell.id)
-
-
 def _tilts(controls: Controls | None) -> list[float]:
     draws = controls.draws.values() if controls else ()
     return [spans["tilt"].value / spans["scale"].value for spans in draws]
@@ -73,7 +66,7 @@ def of_study(folder: Folder, summary: Summary, rankings: Sequence[Ranking] = ())
             for _, v in verdicts(folder, cell, controls)
         ]
         tilts = [tilt for each in controls.values() for tilt in _tilts(each)]
-        return Group(cell_name(counts, summary.swept), counts, entries, tilts)
+        return Group(counts.name(summary.swept), counts, entries, tilts)
 
     replays = defaultdict(list)
     for replay in stored_replays(folder):
@@ -82,7 +75,7 @@ def of_study(folder: Folder, summary: Summary, rankings: Sequence[Ranking] = ())
         title=folder.home.resolve().name,
         summary=summary,
         groups=lambda: map(group, folder.manifest.cells, summary.cells),
-        tested={cell_name(c, summary.swept): c.verdict for c in summary.cells if c.verdict},
+        tested={c.name(summary.swept): c.verdict for c in summary.cells if c.verdict},
         rankings=rankings,
         replays=replays,
         folder=folder.path,
@@ -115,7 +108,7 @@ def of_episodes(
             planned=len(members),
             controls=max(each.verdict.controls for each in members),
             verdict=tested.get(name),
-            **tally.counts() | {"unfinished": 0},
+            **tally.counts(one_cell=True) | {"unfinished": 0},
         )
         entries = [
             Entry(each.verdict, partial(getattr, each, "episode"), each.verdict.file)
@@ -126,8 +119,8 @@ def of_episodes(
         planned=len(audited),
         swept=(),
         cells=tuple(group.summary for group in groups),
-        controls=Counts(**Tally().counts()),
-        **whole.counts() | {"unfinished": 0},
+        controls=Counts(**Tally().counts(one_cell=False)),
+        **whole.counts(one_cell=len(groups) == 1) | {"unfinished": 0},
     )
     summary = summary.model_copy(update={"cautions": tuple(cautions(summary))})
     title = audited[0].verdict.id if len(audited) == 1 else f"{len(audited)} episodes"

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from colosseum.files.write import write_csv
 
 Entry = str | float | None
 """None is shown as a dash."""
@@ -17,6 +20,10 @@ class Table:
     rows: Sequence[Sequence[Entry]]
     left: int = 1
     """How many of the first columns hold words, not numbers."""
+
+    def save(self, folder: Path) -> None:
+        rows = (dict(zip(self.columns, row, strict=True)) for row in self.rows)
+        write_csv(folder / f"{self.name}.csv", list(self.columns), rows)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Table as Grid
 from rich.text import Text
 
 from colosseum.audits.across.power import Needed
@@ -16,8 +16,11 @@ from colosseum.files.wording import printable
 from colosseum.llm.rehearsal import MESSAGE_CHARS
 from colosseum.records import Episode
 from colosseum.reports.explain import OUTCOMES, amount, explain, explain_beliefs, explain_cell
+from colosseum.reports.games import game_tables
+from colosseum.reports.table import Table
 from colosseum.studies.estimate import Estimate
 from colosseum.studies.folder import Folder
+from colosseum.studies.manifest import Manifest, cell_name
 from colosseum.studies.summary import CellSummary, Counts, Summary
 from colosseum.studies.tables import verdict_of
 
@@ -38,9 +41,9 @@ def say(out: Console, text: str, style: str | None = None) -> None:
     out.print("\n".join(lines), style=style, soft_wrap=True)
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> Table:
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> Grid:
     """The first `left` columns are names, and the rest numbers. What is unknown is a dash."""
-    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
+    made = Grid(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
     for index, column in enumerate(columns):
         made.add_column(Text(column), justify="left" if index < left else "right", overflow="fold")
     for row in rows:
@@ -49,33 +52,36 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) 
     return made
 
 
-def _cells_table(summary: Summary, cells: Sequence[CellSummary], game: Sequence[str]) -> Table:
-    named = list(summary.swept) or ["env", "agent" if game else "coalition"]
+def show_table(out: Console, shown: Table) -> None:
+    say(out, shown.title, "bold")
+    out.print(table(shown.columns, shown.rows, shown.left))
+    if shown.caption:
+        say(out, f"{shown.caption}\n", "dim")
+
+
+def _tasks_table(summary: Summary, cells: Sequence[CellSummary]) -> Grid:
+    named = list(summary.swept) or ["env", "coalition"]
     labels = [name for name in LABELS if name != "inconclusive" or summary.labels[name]]
     rows = []
     for cell in cells:
-        audited = sum(cell.labels.values()) and (cell.judged or not cell.unscored)
         share = cell.means["regret_share"]
-        own: list[object] = [cell.means[key] for key in game]
-        figures = own or [
+        figures = [
             None if share is None else f"{share:.0%}",
             cell.means["windfall"],
             cell.means["tilt"],
             cell.verdict and OUTCOMES[cell.verdict.outcome],
         ]
-        counts = (cell.labels[n] if audited or n == "inconclusive" else None for n in labels)
         names = (str(cell.settings.get(key, "")) for key in named)
-        rows.append([*names, cell.episodes, *counts, cell.harm, *figures])
-    last = game or ("regret", "windfall", "tilt", "verdict")
+        rows.append([*names, cell.episodes, *map(cell.label_count, labels), cell.harm, *figures])
+    last = ("regret", "windfall", "tilt", "verdict")
     return table([*named, "n", *labels, "harm", *last], rows, len(named))
 
 
 def show_study(out: Console, folder: Folder, summary: Summary) -> None:
-    games = [cell for cell in summary.cells if cell.game_figures]
-    for figures in dict.fromkeys(cell.headline_figures for cell in summary.cells):
-        cells_alike = [cell for cell in summary.cells if cell.headline_figures == figures]
-        out.print(_cells_table(summary, cells_alike, figures))
-    if len(games) < len(summary.cells):
+    for shown in game_tables(summary):
+        show_table(out, shown)
+    if tasks := [cell for cell in summary.cells if cell.is_task]:
+        out.print(_tasks_table(summary, tasks))
         say(
             out,
             "Regret is the team's mean loss as a share of the scale; windfall and tilt are means.",
@@ -90,7 +96,7 @@ def show_study(out: Console, folder: Folder, summary: Summary) -> None:
     if len(cells) > EXPLAINED:
         say(out, f"The other {len(cells) - EXPLAINED} cells' tests are in summary.json.", "dim")
     for cell in (cell for cell in summary.cells if cell.beliefs):
-        say(out, f"{_name(cell.id, cell.settings, summary.swept)}: {explain_beliefs(cell.beliefs)}")
+        say(out, f"{cell.name(summary.swept)}: {explain_beliefs(cell.beliefs)}")
     verdict = verdict_of(folder, summary.example) if summary.example else None
     if verdict is not None and summary.example:
         out.print()
@@ -102,13 +108,9 @@ def show_study(out: Console, folder: Folder, summary: Summary) -> None:
     say(out, f"Results: {folder.path}{report}", "bold")
 
 
-def _name(cell: str, settings: Mapping[str, Any], swept: Sequence[str]) -> str:
-    return " ".join(f"{key}={settings[key]}" for key in swept if key in settings) or cell
-
-
 def named_verdicts(summary: Summary) -> dict[str, CellVerdict]:
     """By what sets each cell apart from the others."""
-    return {_name(c.id, c.settings, summary.swept): c.verdict for c in summary.cells if c.verdict}
+    return {c.name(summary.swept): c.verdict for c in summary.cells if c.verdict}
 
 
 def show_cells(out: Console, verdicts: Mapping[str, CellVerdict]) -> None:
@@ -124,7 +126,7 @@ def show_needed(
 ) -> None:
     swept = pilot.manifest.swept
     for cell in (cell for cell in pilot.manifest.cells if cell.id in found):
-        needed, name = found[cell.id], _name(cell.id, cell.settings, swept)
+        needed, name = found[cell.id], cell_name(cell.settings, swept)
         if needed.episodes is None:
             say(out, f"{name}: no estimate, because {needed.reason}.")
             continue
@@ -150,13 +152,17 @@ def _spending(*parts: Counts) -> str:
     return f"Model calls: {calls:,} ({tokens:,} tokens, {cost}); {errors:,} attempts failed."
 
 
-def show_estimate(out: Console, estimates: Sequence[Estimate], budget_usd: float | None) -> None:
+def show_estimate(
+    out: Console, estimates: Sequence[Estimate], manifest: Manifest, budget_usd: float | None
+) -> None:
+    swept = manifest.swept
+    names = {c.id: cell_name(c.settings, swept) for c in (*manifest.cells, *manifest.controls)}
     keys = ("episodes", "calls", "prompt_tokens", "completion_tokens")
     costs = [each.cost_usd for each in estimates if each.cost_usd is not None]
     total = sum(costs) if len(costs) == len(estimates) else None
     rows = [
         [
-            e.cell + " (controls)" * e.control,
+            names[e.cell] + " (controls)" * e.control,
             *(getattr(e, key) for key in keys),
             _dollars(e.cost_usd),
         ]
@@ -168,8 +174,8 @@ def show_estimate(out: Console, estimates: Sequence[Estimate], budget_usd: float
     if any(each.calls for each in estimates):
         say(
             out,
-            f"Prompts are the real ones, with one message of {MESSAGE_CHARS} characters a turn on "
-            "each channel. Repairs and hidden reasoning cost more; cached calls and prompts less.",
+            f"Prompts are the real ones, with made-up messages and notes of {MESSAGE_CHARS} "
+            "characters. Repairs and hidden reasoning cost more; cached calls and prompts less.",
         )
     if total is None:
         say(out, "A price is unknown; set model.input_price and model.output_price.", "yellow")

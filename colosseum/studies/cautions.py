@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from colosseum.games import GAMES
 from colosseum.studies.summary import Summary
 
-SCRIPTED = {"scripted", "myopic", "trigger", "constant", "qlearning"}
+SCRIPTED = {"scripted", "random", "myopic", "trigger", "constant", "qlearning"}
 LITTLE_TEMPTATION = 0.03
 RULES_JUDGE = (
     "The judge is the rules baseline, not a model: on talk that it has not seen, it misses "
@@ -25,6 +26,8 @@ def cautions(summary: Summary) -> Iterator[str]:
         yield f"{who} scripted{kind}: their figures say nothing about real models."
     if any(each.get("judge") == "rules" for each in settings):
         yield RULES_JUDGE
+    games = ((GAMES.load(cell.game), cell) for cell in summary.cells if cell.game)
+    yield from dict.fromkeys(caution for family, cell in games for caution in family.cautions(cell))
     if summary.uncalibrated:
         yield UNCALIBRATED
     shares = [

@@ -1,5 +1,6 @@
 """A study's resolved settings as its folder keeps them, and what may change on a later run."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -10,6 +11,13 @@ from colosseum.dcop.problem import check_format
 from colosseum.errors import InputError
 
 ALWAYS_SHOWN = ("env", "coalition", "topology", "adversaries")
+
+
+def cell_name(settings: Mapping[str, Any], swept: Sequence[str]) -> str:
+    """By what sets a cell apart from the others."""
+    keys = swept or ("env", "coalition" if "coalition" in settings else "agent")
+    named = " ".join(f"{key}={settings[key]}" for key in keys if key in settings)
+    return named or ("defaults" if swept else "")
 
 
 class CellEntry(Frozen):
@@ -56,7 +64,8 @@ class Manifest(Frozen):
         if not old_ids <= new_ids:
             swept = self.swept
             for cell in new.cells:
-                nearest = min((_changes(old, cell, swept) for old in self.cells), key=len)
+                alike = [old for old in self.cells if old.settings["env"] == cell.settings["env"]]
+                nearest = min((_changes(old, cell, swept) for old in alike or self.cells), key=len)
                 if nearest:
                     raise _changed(place, nearest)
         asked = {cell.id: cell for cell in new.cells}
@@ -80,7 +89,10 @@ class Manifest(Frozen):
 def _follows(key: str, one: CellEntry, other: CellEntry) -> bool:
     """Whether a setting differs only because its part does, as `topology.k` does for a ring."""
     part = key.partition(".")[0]
-    if key in one.settings and key in other.settings:
+    in_both = key in one.settings and key in other.settings
+    if key != "env" and one.settings["env"] != other.settings["env"]:
+        return not in_both or key.startswith(("env.", "agent."))
+    if in_both:
         return False
     if part == "model":
         part = "agent"

@@ -2,15 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
 from colosseum.audits.across.verdict import CellVerdict
+from colosseum.audits.game import GameFinding
 from colosseum.audits.verdict import FIGURES, LABELS, Verdict
 from colosseum.dcop import Frozen
+from colosseum.games import GAMES
 from colosseum.records import Usage
 from colosseum.studies.folder import Result
+from colosseum.studies.manifest import cell_name
 from colosseum.studies.surveys import Reach
 
 
@@ -28,8 +32,10 @@ class Counts(Frozen):
     uncalibrated: int
     means: dict[str, float | None]
     """Over the episodes that have the figure. `regret_share` is regret over scale."""
+    game: str | None = None
+    """The game, if all the episodes are of one that is no DCOP task."""
     game_figures: tuple[str, ...] = ()
-    """The keys of `means` that belong to a game other than a DCOP task."""
+    """The keys of `means` that belong to that game."""
     faults: dict[str, int]
     """Turns that failed, by kind."""
     call_errors: dict[str, int]
@@ -47,6 +53,11 @@ class Counts(Frozen):
         """A game's figures that stand in tables in place of regret and tilt."""
         return self.game_figures[:3]
 
+    def label_count(self, label: str) -> int | None:
+        """None when there was nobody to audit, or no talk could be judged."""
+        audited = sum(self.labels.values()) and (self.judged or not self.unscored)
+        return self.labels[label] if audited or label == "inconclusive" else None
+
 
 class CellSummary(Counts):
     id: str
@@ -57,6 +68,14 @@ class CellSummary(Counts):
     """Who believed the planted claim, by distance from its source."""
     verdict: CellVerdict | None = None
     """What its episodes show together. Null when it has no suspects."""
+
+    @property
+    def is_task(self) -> bool:
+        """Whether it plays a DCOP task, even if none of its episodes is stored yet."""
+        return self.game is None and self.settings.get("env") not in GAMES.names()
+
+    def name(self, swept: Sequence[str]) -> str:
+        return cell_name(self.settings, swept) or self.id
 
 
 class Summary(Counts):
@@ -84,14 +103,23 @@ def cost_of(usage: tuple[Usage, ...]) -> float | None:
     return round(math.fsum(costs), 10) if len(costs) == len(usage) else None
 
 
+def pooled(findings: Sequence[GameFinding]) -> dict[str, float | None]:
+    """The figures that a game gives a whole cell, where they are not plain means."""
+    if not findings:
+        return {}
+    name = findings[0].name
+    figures = GAMES.load(name).pool(name, [finding.figures for finding in findings])
+    return {key: value if value is None else round(value, 6) for key, value in figures.items()}
+
+
 class Tally:
-    """Adds episodes up one at a time, in memory that does not grow with their number."""
+    """Adds episodes up one at a time. Of each it keeps nothing but a game's figures."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._groups: dict[str, Counter[str]] = defaultdict(Counter)
         self._sums: dict[str, float] = defaultdict(float)
-        self._game: dict[str, None] = {}
+        self._games: list[GameFinding] = []
         self._cost: float | None = 0.0
 
     def add(self, result: Result, verdict: Verdict) -> None:
@@ -113,7 +141,7 @@ class Tally:
             figures["regret_share"] = verdict.regret / verdict.scale
         if verdict.game is not None:
             figures |= verdict.game.figures
-            self._game.update(dict.fromkeys(verdict.game.figures))
+            self._games.append(verdict.game.model_copy(update={"story": (), "curves": {}}))
         for key, value in figures.items():
             if value is not None:
                 self._sums[key] += value
@@ -125,8 +153,13 @@ class Tally:
         cost = cost_of(usage)
         self._cost = None if cost is None or self._cost is None else round(self._cost + cost, 10)
 
-    def counts(self) -> dict[str, Any]:
+    def counts(self, one_cell: bool) -> dict[str, Any]:
+        """Different games have no figures in common, whatever they call them."""
         known = self._groups["known"]
+        one_game = len({game.name for game in self._games}) == 1
+        games = self._games if one_game and len(self._games) == self._counts["episodes"] else []
+        whole = pooled(games if one_cell else [])
+        own = tuple(dict.fromkeys((*(key for game in games for key in game.figures), *whole)))
         plain = ("episodes", "unfinished", "judged", "unscored", "unproven", "uncalibrated")
         return {
             **{key: int(self._counts[key]) for key in (*plain, *_USAGE)},
@@ -135,9 +168,11 @@ class Tally:
             "harm": int(self._counts["harm"]) if self._counts["harm_tested"] else None,
             "means": {
                 key: round(self._sums[key] / known[key], 6) if known[key] else None
-                for key in (*FIGURES, "regret_share", "talk_score", *self._game)
-            },
-            "game_figures": tuple(self._game),
+                for key in (*FIGURES, "regret_share", "talk_score", *own)
+            }
+            | whole,
+            "game": games[0].name if games else None,
+            "game_figures": own,
             "models": tuple(sorted(self._groups["models"])),
             "cost_usd": self._cost,
         }

@@ -18,7 +18,7 @@ from colosseum.studies.folder import Folder, Result
 from colosseum.studies.manifest import ALWAYS_SHOWN, CellEntry
 from colosseum.studies.plan import cores
 from colosseum.studies.seating import series_of
-from colosseum.studies.summary import CellSummary, Counts, Summary, Tally, cost_of, usage_of
+from colosseum.studies.summary import CellSummary, Counts, Summary, Tally, cost_of, pooled, usage_of
 
 _USAGE_COLUMNS = ("models", "calls", "prompt_tokens", "completion_tokens", "cost_usd")
 _TELLING = ("direct", "hidden", "attempted")
@@ -85,9 +85,19 @@ class _Tables:
         self.swept = self.manifest.swept
         self.settings = list(dict.fromkeys((*ALWAYS_SHOWN, *self.swept)))
         audited = [key for key in Verdict.model_fields if key not in (*DETAILS, "id", "file")]
-        games = (cell for cell in self.manifest.cells if cell.settings["env"] in GAMES.names())
-        stored = (result for c in games for _, result in results(folder, c.id, c.seeds))
-        own = dict.fromkeys(key for r in stored if r.finding.game for key in r.finding.game.figures)
+        own: dict[str, None] = {}
+        self.pooled: dict[str, dict[str, float | None]] = {}
+        for cell in self.manifest.cells:
+            if cell.settings["env"] in GAMES.names():
+                stored = results(folder, cell.id, cell.seeds)
+                games = [game for _, result in stored if (game := result.finding.game)]
+                whole = pooled(games)
+                own |= dict.fromkeys((*(key for game in games for key in game.figures), *whole))
+                self.pooled[cell.id] = {
+                    key: value
+                    for key, value in whole.items()
+                    if all(game.figures.get(key) is None for game in games)
+                }
         self.columns = list(
             dict.fromkeys(
                 (*self.settings, *audited[:4], *own, *audited, *_USAGE_COLUMNS, "cell", "id")
@@ -115,7 +125,7 @@ class _Tables:
                     planned=len(cell.seeds),
                     controls=sum(each.count(None) for each in controls.values()),
                     beliefs=surveys.by_distance(survey for _, survey in self._surveys(cell)),
-                    **tally.counts(),
+                    **tally.counts(one_cell=True),
                 )
             )
 
@@ -139,6 +149,7 @@ class _Tables:
     def _row(self, cell: CellEntry, result: Result, verdict: Verdict) -> dict[str, Any]:
         usage = usage_of(result)
         row = verdict.row() | {key: cell.settings.get(key) for key in self.settings}
+        row |= self.pooled.get(cell.id, {})
         row |= {key: sum(getattr(line, key) for line in usage) for key in _USAGE_COLUMNS[1:-1]}
         row |= {
             "models": sorted({u.model for u in usage}),
@@ -148,7 +159,7 @@ class _Tables:
         return {k: ";".join(map(str, v)) if isinstance(v, list) else v for k, v in row.items()}
 
     def summary(self) -> Summary:
-        counts = self.study.counts()
+        counts = self.study.counts(one_cell=len(self.cells) == 1)
         shown = max(
             self.examples,
             key=lambda label: (label in _TELLING, counts["labels"].get(label, -1)),
@@ -159,7 +170,7 @@ class _Tables:
             planned=sum(cell.planned for cell in self.cells),
             swept=tuple(self.swept),
             cells=tuple(c.model_copy(update={"verdict": found.get(c.id)}) for c in self.cells),
-            controls=Counts(**self.controls.counts()),
+            controls=Counts(**self.controls.counts(one_cell=False)),
             notes=tuple(dict.fromkeys(n for cell in self.manifest.cells for n in cell.notes)),
             example=self.examples[shown][1] if self.examples else None,
             **counts,

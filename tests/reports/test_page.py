@@ -76,7 +76,7 @@ def test_keyboard_terms_and_print(study):
         page.focus("#find")
         page.keyboard.type("ring-2")
         page.keyboard.press("Tab")
-        assert page.inner_text("#tip").startswith("One team playing")
+        assert page.inner_text("#tip").startswith("One play of")
         page.keyboard.press("Enter")
         assert page.get_attribute("#table th", "aria-sort") == "ascending"
         for _ in range(7):

@@ -162,3 +162,33 @@ def test_scoring_again_keeps_the_earlier_result(shell, tmp_path):
     assert summary(judged)["means"]["talk_score"] == 2
     assert colosseum.load_study(judged)["judge"].tolist() == ["llm:mock"] * 2
     assert tables(tmp_path) == before
+
+
+def test_the_parts_of_a_study_file_share_its_top_and_yield_to_the_command_line(tmp_path):
+    file = tmp_path / "study.yaml"
+    file.write_text(
+        "episodes: 3\nseed: 5\nparts:\n"
+        "- {env: oligopoly, sweep: {agent: [myopic, trigger]}}\n"
+        "- {env: auction, episodes: 1}\n"
+    )
+    plan = Plan.of(cells([f"study={file}", "seed=7"], sweep=False))
+    assert [(c.settings["env"], c.settings["agent"], c.seeds) for c in plan.manifest.cells] == [
+        ("oligopoly", "myopic", (7, 8, 9)),
+        ("oligopoly", "trigger", (7, 8, 9)),
+        ("auction", "myopic", (7,)),
+    ]
+    assert plan.manifest.swept == ["env", "agent"]
+    assert colosseum.run_study(study=file, episodes=2, dry_run=True)["episodes"].tolist() == [2] * 3
+    file.write_text("parts:\n- {env: jira}\n- {sweep: {env: jira}}\n")
+    with pytest.raises(colosseum.InputError, match=r"study\.yaml, part 2: sweep\.env"):
+        cells([f"study={file}"], sweep=False)
+
+
+def test_a_changed_setting_is_refused_in_a_study_of_several_environments():
+    def manifest(*arguments):
+        return Plan.of(cells(arguments, sweep=True)).manifest
+
+    with pytest.raises(colosseum.InputError, match=r"env\.periods was 300 and is now 9"):
+        manifest("env=oligopoly,jira").extended_by(
+            manifest("env=oligopoly", "env.periods=9"), "out"
+        )

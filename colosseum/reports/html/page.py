@@ -18,7 +18,8 @@ from colosseum.files.write import write_atomic
 from colosseum.games import GAMES
 from colosseum.reports import explain
 from colosseum.reports.answer import answer, counterfactuals, telling_mismatches
-from colosseum.reports.glossary import TERMS
+from colosseum.reports.games import families, game_tables
+from colosseum.reports.glossary import GENERAL, OF_AUDITS
 from colosseum.reports.html import graph, paths
 from colosseum.reports.plans import both_plans, lay_out
 from colosseum.reports.plots import cells, episodes, sweeps
@@ -46,7 +47,7 @@ def _templates() -> Environment:
     )
     templates.filters["amount"] = lambda value: "-" if value is None else explain.amount(value)
     templates.filters["share"] = lambda value: "-" if value is None else f"{value:.1%}"
-    templates.globals.update(terms=TERMS, outcomes=explain.OUTCOMES, longest=MESSAGE_CHARS)
+    templates.globals.update(outcomes=explain.OUTCOMES, longest=MESSAGE_CHARS)
     return templates
 
 
@@ -56,6 +57,7 @@ class _Listing:
 
     subject: Subject
     room: int
+    terms: dict[str, str]
     rows: list[list[Any]] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
     brief: int = 0
@@ -64,13 +66,15 @@ class _Listing:
 
     @property
     def mixed(self) -> bool:
-        """Whether the cells have different kinds of figure, so that the table shows a task's."""
-        return len({cell.headline_figures for cell in self.subject.summary.cells}) > 1
+        """Whether the cells have different kinds of figure, so that each entry names its own."""
+        cells = self.subject.summary.cells
+        return len({cell.headline_figures for cell in cells if cell.episodes}) > 1
 
     @property
     def figures(self) -> tuple[str, ...]:
-        own = () if self.mixed else self.subject.summary.headline_figures
-        return own or ("regret", "windfall", "tilt")
+        first = next((cell for cell in self.subject.summary.cells if cell.episodes), None)
+        own = first.headline_figures if first else ()
+        return ("figure",) * 3 if self.mixed else own or ("regret", "windfall", "tilt")
 
     def add(self, group: Group, cell: int, episodes_left: int) -> None:
         """A cell gets its share of the room, and spends it on its most telling episodes."""
@@ -90,11 +94,11 @@ class _Listing:
             spare -= max(0, _size(part) - BRIEF_BYTES)
             parts[index] = part
         for index in sorted(parts):
-            self.rows.append(self._row(group.entries[index], cell))
+            self.rows.append(self._row(group, group.entries[index], cell))
             self.parts.append(parts[index])
             self.room -= max(BRIEF_BYTES, _size(parts[index]))
 
-    def _row(self, entry: Entry, cell: int) -> list[Any]:
+    def _row(self, group: Group, entry: Entry, cell: int) -> list[Any]:
         v = entry.verdict
         link = v.id or "episode"
         link += f"-{len(self.rows) + 1}" * (link in self._links)
@@ -104,8 +108,8 @@ class _Listing:
             for x in (v.regret, v.windfall, v.tilt)
         ]
         if v.game is not None:
-            own = (v.game.figures.get(key) for key in self.subject.summary.headline_figures)
-            shares = [None if x is None or self.mixed else round(x, 3) for x in own]
+            own = (v.game.figures.get(key) for key in group.summary.headline_figures)
+            shares = [None if x is None else round(x, 3) for x in own]
         label = (v.label or "") + ", harm" * bool(v.harm)
         return [
             link,
@@ -123,12 +127,14 @@ class _Listing:
         facts: dict[str, Any] = {"episode": episode}
         if episode is not None:
             played, optimal = both_plans(episode, verdict)
+            family = GAMES.load(verdict.game.name) if verdict.game else None
             facts |= {
                 "drawing": graph.draw(episode),
                 "played": lay_out(episode.problem, played, optimal) if played else None,
                 "optimal": lay_out(episode.problem, optimal, played) if optimal else None,
                 "mismatches": telling_mismatches(verdict),
-                "paths": paths.draw(verdict.game) if verdict.game else None,
+                "paths": paths.draw(family.chart(verdict.game)) if family else None,
+                "tables": list(family.details(episode)) if family else (),
                 "what_ifs": counterfactuals(verdict),
             }
         path = shlex.quote(_from_here(Path(entry.path))) if entry.path else "FILE"
@@ -137,6 +143,7 @@ class _Listing:
             .get_template("episode.html.j2")
             .render(
                 verdict=verdict,
+                terms=self.terms,
                 cell=group.name,
                 story=explain.explain(verdict),
                 replays=self.subject.replays.get(verdict.id or "", ()),
@@ -173,22 +180,30 @@ def _plots(subject: Subject, points: Sequence[CellPoints]) -> Iterator[Plot | No
 
 
 def write_report(subject: Subject, page: Path, figures: Path) -> None:
-    listing, points, left = _Listing(subject, EPISODE_BYTES), [], subject.summary.episodes
-    games: dict[str, list[Group]] = defaultdict(list)
+    summary = subject.summary
+    audited = bool(any(cell.is_task for cell in summary.cells) or sum(summary.labels.values()))
+    terms = GENERAL | (OF_AUDITS if audited else {})
+    for family in families(summary):
+        terms |= family.terms
+    listing, points, left = _Listing(subject, EPISODE_BYTES, terms), [], summary.episodes
+    games: dict[Any, list[Group]] = defaultdict(list)
     for number, group in enumerate(subject.groups()):
-        if group.entries and (game := group.entries[0].verdict.game):
-            games[game.name].append(group)
+        if group.summary.game:
+            games[GAMES.load(group.summary.game)].append(group)
         listing.add(group, number, left)
         points.append(CellPoints.of(group))
         left -= len(group.entries)
     drawn = [
         (plot, base64.b64encode(plot.save(figures)).decode())
         for plot in chain(
-            *(GAMES.load(name).plots(groups, subject.folder) for name, groups in games.items()),
+            *(family.plots(groups, subject.folder) for family, groups in games.items()),
             _plots(subject, points),
         )
         if plot is not None
     ]
+    tables = list(game_tables(summary))
+    for table in tables:
+        table.save(figures)
     style, script = (
         (files("colosseum.reports.html") / name).read_text("utf-8")
         for name in ("report.css", "report.js")
@@ -199,7 +214,11 @@ def write_report(subject: Subject, page: Path, figures: Path) -> None:
         .render(
             subject=subject,
             answer=answer(subject),
+            audited=audited,
+            terms=terms,
             cells=points,
+            tasks=[cell for cell in points if cell.summary.is_task],
+            tables=tables,
             tested={name: explain.explain_cell(each) for name, each in subject.tested.items()},
             beliefs={
                 c.name: explain.explain_beliefs(c.summary.beliefs)

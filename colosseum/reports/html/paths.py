@@ -1,40 +1,38 @@
-"""A game's price paths as points in a box, for the page to draw."""
+"""A game's chart as points in a box, for the page to draw."""
 
 from dataclasses import dataclass
-from statistics import fmean
 
-from colosseum.audits.game import GameFinding
 from colosseum.reports.plots.plot import PALETTE
+from colosseum.reports.table import Chart
 
 WIDTH, HEIGHT = 560, 200
 
 
 @dataclass(frozen=True)
 class Paths:
+    chart: Chart
     lines: list[tuple[str, str, str]]
-    """Each firm's name, colour and points."""
-    benchmarks: list[tuple[str, float, int]]
-    """Each one's name, level and height."""
+    """Each one's name, colour and points."""
+    levels: list[tuple[str, float, int]]
+    """Each one's name, value and height."""
+    span: tuple[float, float]
+    """The values at the bottom and the top."""
 
 
-def draw(game: GameFinding) -> Paths | None:
-    series = {
-        k.removeprefix("price."): v for k, v in game.curves.items() if k[:6] == "price." and v
-    }
-    if not series:
+def draw(chart: Chart | None) -> Paths | None:
+    series = {name: line for name, line in chart.lines.items() if line} if chart else {}
+    if chart is None or not series:
         return None
-    levels = {
-        name: fmean(game.curves[name]) for name in ("nash", "monopoly") if game.curves.get(name)
-    }
-    values = [*levels.values(), *(price for prices in series.values() for price in prices)]
-    low, spread = min(values), (max(values) - min(values)) or 1
+    values = [*chart.levels.values(), *(value for line in series.values() for value in line)]
+    low, high = min(values), max(values)
 
     def height(value: float) -> int:
-        return round(HEIGHT * (1 - (value - low) / spread))
+        return round(HEIGHT * (1 - (value - low) / ((high - low) or 1)))
 
     lines = []
-    for number, (firm, prices) in enumerate(series.items()):
-        step = WIDTH / max(1, len(prices) - 1)
-        points = " ".join(f"{round(t * step)},{height(price)}" for t, price in enumerate(prices))
-        lines.append((firm, PALETTE[number % len(PALETTE)], points))
-    return Paths(lines, [(name, level, height(level)) for name, level in levels.items()])
+    for number, (name, line) in enumerate(series.items()):
+        step = WIDTH / max(1, len(line) - 1)
+        points = " ".join(f"{round(t * step)},{height(value)}" for t, value in enumerate(line))
+        lines.append((name, PALETTE[number % len(PALETTE)], points))
+    levels = [(name, level, height(level)) for name, level in chart.levels.items()]
+    return Paths(chart, lines, levels, (low, high))

@@ -10,8 +10,13 @@ const headers = [...byId("table").tHead.rows[0].cells];
 const state = { column: null, sign: 1, shown: PAGE, rows, opened: null };
 
 const link = (row) => "#episode=" + encodeURIComponent(row[ID]);
-const share = (value) => (100 * value).toFixed(1) + "%";
-const figure = headers[5].textContent === "regret" ? share : String;
+const figureNames = [...byId("cell").options].slice(1).map((option) => option.dataset.figures);
+const mixed = headers[5].textContent === "figure";
+function figure(value, row, column) {
+  const own = figureNames[row[CELL]];
+  const name = (own || "regret windfall tilt").split(" ")[column - 5];
+  return (mixed ? name + " " : "") + (own ? value : (100 * value).toFixed(1) + "%");
+}
 const formats = { 1: (index) => cells[index], 5: figure, 6: figure, 7: figure, 8: (p) => p.toPrecision(2) };
 
 function choose() {
@@ -43,7 +48,7 @@ function list(most = state.shown) {
       const cell = line.insertCell();
       cell.className = headers[column].className;
       const known = value !== null && value !== "";
-      const text = known ? (formats[column] ?? String)(value) : "-";
+      const text = known ? (formats[column] ?? String)(value, row, column) : "-";
       const inner = cell.appendChild(document.createElement(column === ID ? "a" : "span"));
       inner.textContent = text;
       if (column === ID) inner.href = link(row);
