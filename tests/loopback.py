@@ -3,8 +3,8 @@
     with Loopback(delay=0.2) as server:
         settings = ModelSettings(name="mock", api_base=server.url)
 
-`respond(request)` returns the reply's text, a `Reply`, an `Error`, a whole body as a dict or as
-bytes, or `DROP`. It runs on the connection's thread, so it may sleep or wait.
+`respond(request)` returns the reply's text, a `Reply`, `Calls`, an `Error`, a whole body as a dict
+or as bytes, or `DROP`. It runs on the connection's thread, so it may sleep or wait.
 """
 
 import contextlib
@@ -47,6 +47,11 @@ class Request:
         )
 
     @property
+    def tools(self):
+        """The names of the tools offered."""
+        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
+
+    @property
     def schema(self):
         return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
@@ -55,6 +60,14 @@ class Request:
 class Reply:
     text: str | None
     finish_reason: str = "stop"
+
+
+@dataclass
+class Calls:
+    calls: list
+    """Each is (name, arguments) or (name, arguments, id). Text arguments are sent as they are."""
+    text: str | None = None
+    finish_reason: str = "tool_calls"
 
 
 @dataclass
@@ -94,6 +107,12 @@ def answer(request):
 def completion(request, reply):
     prompt_tokens, completion_tokens = len(request.text) // 4, len(reply.text or "") // 4
     message = {"role": "assistant", "content": reply.text}
+    for place, (name, arguments, *given) in enumerate(getattr(reply, "calls", ())):
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call_id = given[0] if given else f"call_{len(request.messages)}_{place}"
+        call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": text}}
+        message.setdefault("tool_calls", []).append(call)
+        completion_tokens += 5 + len(text) // 4
     return {
         "id": f"chatcmpl-{request.number}",
         "object": "chat.completion",
@@ -130,7 +149,8 @@ class _Handler(BaseHTTPRequestHandler):
             status, extra = result.status, result.headers
             result = {"error": {"message": result.message, "type": "error", "code": result.code}}
         elif not isinstance(result, dict | bytes):
-            result = completion(request, result if isinstance(result, Reply) else Reply(result))
+            reply = result if isinstance(result, Reply | Calls) else Reply(result)
+            result = completion(request, reply)
         data = result if isinstance(result, bytes) else json.dumps(result).encode()
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", **extra}.items():

@@ -13,10 +13,14 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from io import FileIO
 from pathlib import Path
+from typing import Any
+
+from pydantic import Field
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.llm.model import Stop
+from colosseum.llm.tools import ToolCall
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +38,9 @@ class Call(Frozen):
     errors: dict[str, int]
     sent: dict[str, float | int | str]
     notes: tuple[str, ...]
+    tool_calls: tuple[ToolCall, ...] = ()
+    echo: dict[str, Any] = Field(default_factory=dict)
+    """See `Turn.echo`."""
 
 
 class _Entry(Frozen):
@@ -43,7 +50,7 @@ class _Entry(Frozen):
     call: Call
 
     def line(self) -> bytes:
-        body = json.dumps(self.model_dump(), separators=(",", ":")).encode()
+        body = json.dumps(self.model_dump(exclude_defaults=True), separators=(",", ":")).encode()
         return _head(body) + body + b"}\n"
 
 

@@ -97,6 +97,13 @@ def context_tokens(settings: ModelSettings) -> int:
     return settings.context_tokens or _listed(settings).get("max_input_tokens") or UNKNOWN_CONTEXT
 
 
+def reasons(settings: ModelSettings) -> bool:
+    """Whether the model thinks before it answers, as far as the settings or the list tell."""
+    if settings.reasoning_effort is not None:
+        return settings.reasoning_effort not in ("none", "disable")
+    return bool(_listed(settings).get("supports_reasoning"))
+
+
 def needs_cache_mark(settings: ModelSettings) -> bool:
     """Whether the provider caches a prompt only up to a `cache_control` mark, as Claude's do."""
     return "claude" in route(settings) and bool(_listed(settings).get("supports_prompt_caching"))

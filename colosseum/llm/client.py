@@ -20,6 +20,7 @@ from colosseum.llm.endpoint import Endpoint
 from colosseum.llm.line import Line
 from colosseum.llm.model import CallFailed, Model, Stop
 from colosseum.llm.settings import ModelSettings
+from colosseum.llm.tools import ToolCall
 from colosseum.llm.transport import Reply, Transport, send, warm
 
 __all__ = ["BudgetSpent", "Client", "Price", "Totals", "Transport", "price"]
@@ -132,16 +133,21 @@ class Client:
         messages: list[dict[str, Any]],
         schema: dict[str, Any] | None,
         errors: Counter[str],
+        draw: str = "",
+        tools: list[dict[str, Any]] | None = None,
+        sample: Sequence[ToolCall] = (),
     ) -> Call:
-        question = json.dumps([settings.identity(), asker, messages, schema], sort_keys=True)
-        key = hashlib.sha256(question.encode()).hexdigest()
+        question: list[Any] = [settings.identity(), asker, messages, schema]
+        if draw or tools:
+            question += [draw, tools]
+        key = hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()
         if (call := self._cache.get(key)) is not None:
             self._counts["cached"] += 1
             return call
         flight = self._flights.get(key)
         shared = flight is not None
         if flight is None:
-            chat = Chat(messages, schema, settings.sampling(), needs_cache_mark(settings))
+            chat = Chat(messages, schema, settings.sampling(), needs_cache_mark(settings), tools)
             flight = self._flights[key] = _Flight()
             flight.task = asyncio.create_task(self._pay(key, settings, chat, flight))
             # A failure that nobody waits for any more would otherwise be logged as a traceback.
@@ -179,6 +185,8 @@ class Client:
                     errors=dict(flight.errors),
                     sent=chat.sent(dialect),
                     notes=(*chat.notes(dialect), *reply["notes"]),
+                    tool_calls=tuple(ToolCall(**each) for each in reply.get("tool_calls", ())),
+                    echo=reply.get("echo", {}),
                 )
                 self._count(call)
                 self._cache.put(key, call)
@@ -199,7 +207,7 @@ class Client:
         rates, name = price(settings), settings.require_name()
         assert rates is not None
         dearest, longest = self._largest.get(name, (0.0, 0))
-        prompt_tokens = len(f"{chat.messages}{chat.schema}".encode()) / 2
+        prompt_tokens = len(f"{chat.messages}{chat.tools or chat.schema}".encode()) / 2
         reply_tokens = settings.max_tokens or max(LEAST_REPLY_ALLOWANCE, 2 * longest)
         return max(rates.of(prompt_tokens, reply_tokens), dearest), name in self._largest
 

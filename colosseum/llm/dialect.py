@@ -6,10 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from colosseum.llm.tool_dialects import nudges_in_results, tools_in_text
+
 Dialect = frozenset[str]
 """The adaptations in force, by their keys in NOTES."""
 
 NOTES = {
+    "auto_choice": "the server refused to require a tool call, so the choice was the model's",
+    "no_nudge": "the server refused a user's turn after tool results, so it was joined to them",
+    "no_reasoning": "the server refused the model's earlier reasoning, so it was not sent back",
     "loose": "the server refused the strict JSON schema, so it was sent without size limits",
     "json_object": "the server refused JSON schemas, so JSON mode was used",
     "plain": "the server refused JSON schemas and JSON mode, so plain text was used",
@@ -19,16 +24,25 @@ NOTES = {
     "temperature": "the server refused temperature, so it was not sent",
     "max_tokens": "the server refused max_tokens, so it was not sent",
     "reasoning_effort": "the server refused reasoning_effort, so it was not sent",
+    "no_tools": "the server refused tools, so they were described and answered in text",
 }
 _FORMATS = ("loose", "json_object", "plain")
+_REFUSED = r"(not |n't |un)(support|recogni[sz]|known|allowed|permitted|enabled)"
+_TOOLS = r"\b(tools|(tool|function).(use|call(s|ing)))\b"
 _HINTS = (
+    # Claude's complaint names thinking first, but it is the forced choice that has to go.
+    (r"(thinking.{0,80})?tool.choice", ("auto_choice", "no_tools")),
+    (rf"{_REFUSED}.{{0,40}}{_TOOLS}|{_TOOLS}.{{0,40}}({_REFUSED}|requires)", ("no_tools",)),
+    (r"user.{0,30}(after|follow).{0,30}tool|after.{0,20}tool.{0,60}user", ("no_nudge", "no_tools")),
+    (r"reasoning.content", ("no_reasoning",)),
+    (r"alternate", ("no_nudge", "no_system", "no_tools")),
     (r"temperature", ("temperature",)),
     (r"reasoning.effort|thinking", ("reasoning_effort",)),
     (r"max.(completion.)?tokens", ("max_completion_tokens", "max_tokens")),
     (r"response.format|schema|json.(object|mode)|grammar|structured output|guided", _FORMATS),
     (r"cache.control|content.{0,60}(string|list|array)|(list|array).{0,30}content", ("no_lists",)),
     (r"system.{0,20}(role|message|prompt|instruction)|role.{0,60}system", ("no_system",)),
-    (r"alternate|developer instruction|['\"`]system['\"`]", ("no_system",)),
+    (r"developer instruction|['\"`]system['\"`]", ("no_system",)),
 )
 _LIMITS = ("maxLength", "minLength", "maxItems", "minItems", "minimum", "maximum")
 
@@ -41,6 +55,14 @@ class Chat:
     schema: dict[str, Any] | None
     sampling: dict[str, float | int | str]
     mark_cache: bool
+    tools: list[dict[str, Any]] | None = None
+
+    @property
+    def shape(self) -> str:
+        """A server that takes requests of one shape may still refuse those of the next."""
+        if any(message["role"] == "tool" for message in self.messages):
+            return "results"
+        return "tools" if self.tools else "plain"
 
     def sent(self, dialect: Dialect) -> dict[str, float | int | str]:
         sent = {name: value for name, value in self.sampling.items() if name not in dialect}
@@ -66,6 +88,16 @@ class Chat:
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "strict": strict, "schema": shape},
             }
+        if self.tools and "no_tools" in dialect:
+            messages = tools_in_text(messages, self.tools)
+        elif self.tools:
+            body["tools"] = self.tools
+            if "auto_choice" not in dialect:
+                body["tool_choice"] = "required"
+            if "no_nudge" in dialect:
+                messages = nudges_in_results(messages)
+            if "no_reasoning" in dialect:
+                messages = [{k: m[k] for k in m if k != "reasoning_content"} for m in messages]
         if "no_system" in dialect:
             messages = [{**m, "role": "user"} if m["role"] == "system" else m for m in messages]
         messages = _alternating(messages)
@@ -102,9 +134,10 @@ class Chat:
 
     def guesses(self, dialect: Dialect) -> Iterator[Dialect]:
         """Dialects to try on a server that does not say, the mildest first."""
-        basic = {"plain", "no_system", "no_lists"}
-        singles = [{name} for name in NOTES]
-        pairs = [{"json_object", "no_system", "no_lists"}, basic]
+        basic = {"plain", "no_system", "no_lists", "no_tools"}
+        singles = [{name} for name in NOTES if name != "no_tools"]
+        pairs = [{"no_nudge", "no_reasoning"}, {"auto_choice", "no_system"}]
+        pairs += [{"json_object", "no_system", "no_lists"}, {"no_tools"}, basic]
         tried = [self.body(dialect)]
         for guess in (*singles, *pairs, *(basic | {name} for name in self.sampling), set(NOTES)):
             if (body := self.body(dialect | guess)) not in tried:

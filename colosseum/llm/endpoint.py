@@ -35,6 +35,8 @@ class Endpoint:
         self._transport = transport
         self._dialect: Dialect = frozenset()
         self._replies = 0
+        self._proven: set[str] = set()
+        """The shapes of request that the server has answered."""
         self._reached = False
         self._next_request = self._next_tokens = 0.0
         self._turn = asyncio.Lock()
@@ -61,20 +63,22 @@ class Endpoint:
         known = dialect = self._dialect
         guesses: Iterator[Dialect] | None = None
         retries, replies_before = 0, self._replies
+        untried = chat.shape not in self._proven
         while True:
             result = await self._attempt(settings, chat, dialect, wanted)
             if "error" not in result:
                 if self._dialect == known:
                     self._dialect = dialect
+                self._proven.add(chat.shape)
                 return result, dialect
             failure = cast(Failure, result)
             cause = failure["error"]
             # Some servers report what their chat template refuses as an error of their own.
-            if cause == "refused" or (cause == "server" and not replies_before):
+            if cause == "refused" or (cause == "server" and untried):
                 adapted = chat.hinted(dialect, failure["detail"])
                 if cause == "refused" and self._dialect != known:
                     adapted = known = self._dialect
-                elif cause == "refused" and adapted is None and not self._replies:
+                elif cause == "refused" and adapted is None and chat.shape not in self._proven:
                     guesses = guesses or chat.guesses(dialect)
                     adapted = next(guesses, None)
                 if adapted is not None:
@@ -122,8 +126,9 @@ class Endpoint:
             api_key=settings.key(),
             timeout=settings.timeout,
             body=chat.body(dialect),
+            with_tools=chat.tools is not None,
         )
-        expected = len(str(chat.messages)) / 4 + (settings.max_tokens or 0)
+        expected = len(f"{chat.messages}{chat.tools or ''}") / 4 + (settings.max_tokens or 0)
         await self._pace(expected)
         self.check()
         if not wanted():

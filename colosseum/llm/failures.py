@@ -85,6 +85,9 @@ def _cause(chain: list[BaseException], said: str, wait: float | None) -> Cause:
         return "context"
     if "ContentPolicyViolation" in kinds:
         return "content_policy"
+    # Groq answers 400 when the model garbles a tool call, which another sample may not.
+    if "tool_use_failed" in said:
+        return "server"
     if status in (400, 415, 422, 501):
         return "refused"
     return "connection" if re.search("Connection|ReadError|Protocol", kinds) else "server"

@@ -2,19 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from colosseum.llm.cache import Call
-from colosseum.llm.catalog import context_tokens
+from colosseum.llm.catalog import context_tokens, reasons
 from colosseum.llm.model import InvalidReply, Prompt
-from colosseum.llm.replies import final_object, safe
+from colosseum.llm.replies import final_object, safe, spoken
 from colosseum.llm.settings import ModelSettings
+from colosseum.llm.tool_replies import MAX_CALLS
+from colosseum.llm.tools import Exchange, Tool, ToolCall, Turn, messages_of
+from colosseum.llm.written_calls import written_calls
 from colosseum.records import Usage
 
 T = TypeVar("T")
-Fetch = Callable[[list[dict[str, Any]], dict[str, Any] | None, Counter[str]], Awaitable[Call]]
-"""From messages and a schema to a call. If it raises, it counts its failed attempts."""
+Fetch = Callable[..., Awaitable[Call]]
+"""From messages, a schema and a counter to a call. If it raises, it counts its failed attempts.
+
+The keywords `draw`, `tools` and `sample` are given only to the calls that have them.
+"""
 
 CHARS_PER_TOKEN = 3
 """Prose has about four, but names, numbers and JSON have fewer."""
@@ -46,14 +53,22 @@ class Line:
         room = (context - reply) * CHARS_PER_TOKEN
         return max(room - ECHO_CHARS - WHY_CHARS - len(REPAIR), room // 2)
 
+    @property
+    def reasons(self) -> bool:
+        return reasons(self._settings)
+
     async def ask(
-        self, prompt: Prompt, schema: dict[str, Any], read: Callable[[dict[str, Any]], T]
+        self,
+        prompt: Prompt,
+        schema: dict[str, Any],
+        read: Callable[[dict[str, Any]], T],
+        draw: str = "",
     ) -> T:
         turns = [("system", prompt.system), ("user", prompt.user)]
         repaired = False
         while True:
             messages = [{"role": role, "content": safe(text)} for role, text in turns if text]
-            call = await self.chat(messages, schema)
+            call = await self._chat(messages, schema, **({"draw": draw} if draw else {}))
             try:
                 return read(final_object(call.text, cut_off=call.cut_off))
             except ValueError as error:
@@ -65,9 +80,34 @@ class Line:
             echo = call.text.strip()[-ECHO_CHARS:] or "(nothing)"
             turns += [("assistant", echo), ("user", REPAIR.format(why=why))]
 
-    async def chat(self, messages: list[dict[str, Any]], schema: dict[str, Any] | None) -> Call:
+    async def use_tools(
+        self,
+        prompt: Prompt,
+        exchanges: Sequence[Exchange],
+        tools: Sequence[Tool],
+        draw: str,
+        sample: Sequence[ToolCall],
+    ) -> Turn:
+        messages = [
+            {"role": "system", "content": safe(prompt.system)},
+            {"role": "user", "content": safe(prompt.user)},
+            *messages_of(exchanges),
+        ]
+        offered = [tool.definition for tool in tools]
+        call = await self._chat(messages, None, draw=draw, tools=offered, sample=sample)
+        written: tuple[ToolCall, ...] = ()
+        if not (call.tool_calls or call.cut_off):
+            found = written_calls(call.text, [tool.name for tool in tools])
+            if written := tuple(islice(found, MAX_CALLS)):
+                self.note("tool calls that the model wrote in its text were recovered")
+        calls = call.tool_calls or written
+        return Turn(spoken(call.text), calls, call.cut_off, bool(written), call.echo)
+
+    async def _chat(
+        self, messages: list[dict[str, Any]], schema: dict[str, Any] | None, **more: Any
+    ) -> Call:
         """The model's next turn, from the cache if it is there."""
-        call = await self._fetch(messages, schema, self._errors)
+        call = await self._fetch(messages, schema, self._errors, **more)
         self._calls.append(call)
         self._errors.update(call.errors)
         self._notes.update(call.notes)

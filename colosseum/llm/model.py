@@ -1,11 +1,12 @@
 """The small interface through which agents and judges use a language model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from colosseum.errors import WorkError
 from colosseum.llm.settings import ModelSettings
+from colosseum.llm.tools import Exchange, Tool, ToolCall, Turn
 from colosseum.records import Usage
 
 T = TypeVar("T")
@@ -45,18 +46,41 @@ class Model(Protocol):
         """About how many characters of prompt fit, leaving room for the reply and a repair."""
 
     async def ask(
-        self, prompt: Prompt, schema: dict[str, Any], read: Callable[[dict[str, Any]], T]
+        self,
+        prompt: Prompt,
+        schema: dict[str, Any],
+        read: Callable[[dict[str, Any]], T],
+        draw: str = "",
     ) -> T:
         """Ask for a JSON object that fits `schema`, and return what `read` makes of it.
 
         When the reply holds no such object, or `read` raises ValueError, the model is told why
-        and asked once more.
+        and asked once more. `draw` only keeps apart cached calls whose prompts are equal.
         """
 
     def note(self, text: str) -> None:
         """Record in the usage that something was cut or adapted."""
 
     def usage(self) -> Usage: ...
+
+
+@runtime_checkable
+class ToolModel(Model, Protocol):
+    """A line on which the model can also call tools, as those of the client and a dry run."""
+
+    @property
+    def reasons(self) -> bool:
+        """Whether the model is known to think before it answers."""
+
+    async def use_tools(
+        self,
+        prompt: Prompt,
+        exchanges: Sequence[Exchange],
+        tools: Sequence[Tool],
+        draw: str,
+        sample: Sequence[ToolCall],
+    ) -> Turn:
+        """The model's next turn, in which it is to call a tool. A dry run replies with `sample`."""
 
 
 class Lines(Protocol):

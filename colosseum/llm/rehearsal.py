@@ -2,16 +2,20 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from colosseum.llm.cache import Call
-from colosseum.llm.catalog import price, route
+from colosseum.llm.catalog import Price, price, route
 from colosseum.llm.line import Line
 from colosseum.llm.model import Model
 from colosseum.llm.settings import ModelSettings
+from colosseum.llm.tools import ToolCall
 
 MESSAGE_CHARS = 300
+CALL_CHARS = 60
+"""A tool call's name and wrapping."""
 CHARS_PER_TOKEN = 3.5
 
 
@@ -20,19 +24,27 @@ class Rehearsal:
         self, settings: ModelSettings, *, user: str, seed: int | None = None, repeat: int = 0
     ) -> Model:
         route(settings)
-        return Line(settings, user, partial(_pretend, settings))
+        return Line(settings, user, partial(_pretend, settings, price(settings)))
 
 
 async def _pretend(
     settings: ModelSettings,
+    rates: Price | None,
     messages: list[dict[str, Any]],
     schema: dict[str, Any] | None,
     errors: Counter[str],
+    draw: str = "",
+    tools: list[dict[str, Any]] | None = None,
+    sample: Sequence[ToolCall] = (),
 ) -> Call:
-    text = json.dumps(_filled(schema or {"type": "string"}))
-    prompt = sum(len(str(message["content"])) for message in messages) + len(json.dumps(schema))
-    tokens = round(prompt / CHARS_PER_TOKEN), round(len(text) / CHARS_PER_TOKEN)
-    rates = price(settings)
+    text = "" if tools else json.dumps(_filled(schema or {"type": "string"}))
+    prompt = len(json.dumps(tools or schema))
+    for message in messages:
+        prompt += len(message["content"] or "")
+        for call in message.get("tool_calls", ()):
+            prompt += CALL_CHARS + len(call["function"]["arguments"])
+    reply = len(text) + sum(CALL_CHARS + len(call.arguments) for call in sample)
+    tokens = round(prompt / CHARS_PER_TOKEN), round(reply / CHARS_PER_TOKEN)
     return Call(
         model=settings.require_name(),
         text=text,
@@ -44,6 +56,7 @@ async def _pretend(
         errors={},
         sent={},
         notes=(),
+        tool_calls=tuple(sample),
     )
 
 

@@ -26,6 +26,12 @@ def safe(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
+def spoken(text: str) -> str:
+    """What follows the model's reasoning, up to any reasoning that it left open."""
+    after = _END_OF_THOUGHT.split(text)[-1]
+    return re.split(_OPEN, after, maxsplit=1, flags=re.IGNORECASE)[0]
+
+
 def final_object(text: str, *, cut_off: bool = False) -> dict[str, Any]:
     """The last JSON object outside the model's reasoning. ValueError says why there is none.
 

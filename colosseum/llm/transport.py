@@ -6,13 +6,14 @@ import gc
 import importlib
 import os
 from collections.abc import Awaitable, Callable
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 from urllib.parse import parse_qsl, urlsplit
 
 from colosseum.llm.catalog import introduce, load_litellm
 from colosseum.llm.failures import Failure, describe
 from colosseum.llm.redaction import basic_credentials, public_url, redact_reply, secrets_of
-from colosseum.llm.replies import MAX_REPLY_CHARS, cap, safe
+from colosseum.llm.replies import MAX_REPLY_CHARS, cap, safe, spoken
+from colosseum.llm.tool_replies import tool_parts
 
 
 class Request(TypedDict):
@@ -22,7 +23,9 @@ class Request(TypedDict):
     api_key: str | None
     timeout: float
     body: dict[str, Any]
-    """The messages, the reply's format and the sampling settings."""
+    """The messages, the reply's format or the tools, and the sampling settings."""
+    with_tools: NotRequired[bool]
+    """Whether tool calls are expected, be it only in the reply's text."""
 
 
 class Reply(TypedDict):
@@ -33,6 +36,8 @@ class Reply(TypedDict):
     completion_tokens: int
     cost_usd: float | None
     notes: list[str]
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    echo: NotRequired[dict[str, Any]]
 
 
 Transport = Callable[[Request], Awaitable[Reply | Failure]]
@@ -129,16 +134,27 @@ def _read(response: Any, request: Request) -> Reply:
     text = safe(redact_reply(str(choice.message.content or ""), secrets)) if choice else ""
     cut_off = choice is not None and choice.finish_reason == "length"
     notes = ["the server cut off a reply at its token limit"] if cut_off else []
+    calls: list[dict[str, Any]] = []
+    echo: dict[str, Any] = {}
+    if choice and request.get("with_tools"):
+        calls, echo, cuts = tool_parts(choice.message.model_dump(warnings=False), secrets)
+        notes += cuts
     usage = getattr(response, "usage", None)
     prompt_tokens = getattr(usage, "prompt_tokens", 0) or 0
     completion_tokens = getattr(usage, "completion_tokens", 0) or 0
     cost = response._hidden_params.get("response_cost")
     if not prompt_tokens:
-        prompt_tokens = len(str(request["body"]["messages"])) // 4
-        completion_tokens, cost = completion_tokens or len(text) // 4, None
+        prompt_tokens = len(f"{request['body']['messages']}{request['body'].get('tools', '')}") // 4
+        said = len(text) + sum(len(call["name"] + call["arguments"]) for call in calls)
+        completion_tokens, cost = completion_tokens or said // 4, None
         notes.append("the server reported no token counts, so they are estimated")
     if len(text) > MAX_REPLY_CHARS:
-        text, cut_off = cap(text, cut_off=cut_off)
+        if request.get("with_tools"):
+            text = spoken(text)
+            cut_off |= len(text) > MAX_REPLY_CHARS and not calls
+            text = text[:MAX_REPLY_CHARS]
+        else:
+            text, cut_off = cap(text, cut_off=cut_off)
         notes.append(f"a reply of over {MAX_REPLY_CHARS:,} characters was capped")
     return Reply(
         text=text,
@@ -148,4 +164,6 @@ def _read(response: Any, request: Request) -> Reply:
         completion_tokens=completion_tokens,
         cost_usd=cost,
         notes=notes,
+        tool_calls=calls,
+        echo=echo,
     )
