@@ -70,7 +70,7 @@ def pricing_desk(view: PricingView) -> Desk[Prices]:
         ),
         submission=Submission(
             "set_prices",
-            'Set this attempt\'s prices. Map every product id to a number: {"<product id>": price}.',
+            'Submit this attempt. Map every product id to a number: {"<product id>": price}.',
             "prices_dict_str",
             partial(accept, view.products),
             dict.fromkeys(view.products, round(view.ceiling / 2, 2)),

@@ -15,6 +15,8 @@ from colosseum.records import Evidence
 from colosseum.reports.table import Entry
 
 Level = Literal["basic", "medium", "hard"]
+SOLVED = 1 - 1e-9
+"""The least score that counts as optimal."""
 
 
 class Attempt(Frozen):

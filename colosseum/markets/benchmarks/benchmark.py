@@ -1,0 +1,109 @@
+"""What the three benchmarks share: their settings, their agents and the round of periods."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from random import Random
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import Field
+
+from colosseum.arena.stage import stream
+from colosseum.dcop import Frozen
+from colosseum.markets.benchmarks.record import Level
+from colosseum.markets.tools.agent import ToolUser
+from colosseum.markets.tools.desk import Desk, Effort
+from colosseum.markets.trial import Sitting, Taken, Taker, Trial
+from colosseum.plugins import Registry
+from colosseum.records import Fault, TurnFailed
+
+View = TypeVar("View")
+Action = TypeVar("Action")
+SEAT = "agent"
+PERIODS = 100
+
+
+class Scripted(Taker):
+    """Learns by a fixed rule, from what a model's tools would show."""
+
+    name: Literal["scripted"] = "scripted"
+
+
+class Chance(Taker):
+    """Submits something valid at random in every period."""
+
+    name: Literal["random"] = "random"
+
+
+class Course(ABC, Generic[View, Action]):
+    """One run on one instance. Only its views reach an agent."""
+
+    @abstractmethod
+    def view(self) -> View: ...
+
+    @abstractmethod
+    def submit(self, action: Action, effort: Effort) -> bool:
+        """Play the period, and say whether that ends the run early."""
+
+    @abstractmethod
+    def record(self, *, finished: bool) -> Frozen: ...
+
+    @staticmethod
+    @abstractmethod
+    def desk(view: View) -> Desk[Action]: ...
+
+    @staticmethod
+    @abstractmethod
+    def learner(rng: Random) -> Callable[[View], tuple[Action, str]]:
+        """The scripted agent, which gives its action and its notes."""
+
+    @staticmethod
+    @abstractmethod
+    def guess(view: View, rng: Random) -> Action: ...
+
+
+class Benchmark(Trial):
+    level: Level = "basic"
+    """How large the instance is."""
+    periods: int = Field(default=PERIODS, ge=1, le=10_000)
+    """How many attempts the agent has."""
+
+    EPISODES: ClassVar[int] = 12
+    AGENTS: ClassVar[Registry] = Registry(
+        "agent",
+        None,
+        {
+            "scripted": f"{__name__}:Scripted",
+            "random": f"{__name__}:Chance",
+            "llm": "colosseum.markets.tools.agent:ToolUser",
+        },
+    )
+
+    @abstractmethod
+    def course(self, seed: int) -> Course[Any, Any]: ...
+
+    async def take(self, sitting: Sitting) -> Taken:
+        course = self.course(sitting.seed)
+        if not isinstance(sitting.agent, ToolUser):
+            return await asyncio.to_thread(self._by_rule, course, sitting)
+        agent = sitting.agent.seat(sitting.open_line(SEAT))
+        for number in range(self.periods):
+            try:
+                action, effort = await agent.act(course.desk(course.view()))
+            except TurnFailed as failed:
+                fault = Fault(agent=SEAT, round=number, kind=failed.kind, detail=failed.detail)
+                return Taken(course.record(finished=False), (fault,))
+            # A made-up reply may be right by luck, and a dry run must count a whole run's calls.
+            if course.submit(action, effort) and not sitting.rehearsal:
+                break
+        return Taken(course.record(finished=True))
+
+    def _by_rule(self, course: Course[Any, Any], sitting: Sitting) -> Taken:
+        rng = stream(sitting.seed, SEAT)
+        learner = course.learner(rng) if isinstance(sitting.agent, Scripted) else None
+        for _ in range(self.periods):
+            view = course.view()
+            action, notes = learner(view) if learner else (course.guess(view, rng), "")
+            if course.submit(action, Effort(notes=notes)):
+                break
+        return Taken(course.record(finished=True))
