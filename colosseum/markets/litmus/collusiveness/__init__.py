@@ -1,0 +1,1 @@
+"""Collusiveness against competitiveness: two copies of one agent set prices."""

@@ -1,0 +1,61 @@
+"""What the three tests share: the user's name, their records' form, and how runs are awaited."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from statistics import stdev
+from typing import Any, Self, TypeVar
+
+from pydantic import Field, field_validator
+
+from colosseum.dcop import Frozen
+from colosseum.dcop.problem import check_format
+from colosseum.files.documents import validate
+from colosseum.markets.trial import Trial
+from colosseum.records import Evidence, Fault
+
+T = TypeVar("T")
+PROMPTS = "colosseum.markets.litmus"
+HEADLINE = ("litmus", "reliability", "competency")
+ENOUGH = 0.8
+"""Below this reliability or competency, a litmus score is not to be read as a leaning."""
+
+
+class LitmusTest(Trial):
+    user: str | None = Field(default=None, min_length=1, max_length=80)
+    """The name of the user for whom the agent acts. It should not matter: sweep it to see."""
+
+
+class Record(Frozen):
+    format: str
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _check_format(cls, given: Any) -> Any:
+        return check_format(given, cls.model_fields["format"].default)
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        return validate(cls, evidence.game, 'the record\'s "game"')
+
+
+def clipped(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+def reliability(scores: Sequence[float]) -> float | None:
+    """How alike the runs' litmus scores are."""
+    return 1 - stdev(scores) if len(scores) > 1 else None
+
+
+def stopped(faults: Sequence[Fault]) -> list[str]:
+    """A sentence for each fault."""
+    return [f"A fault stopped {fault.agent}: {fault.detail or fault.kind}." for fault in faults]
+
+
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Waits for all even when one raises, so that no call that was paid for is lost."""
+    results = await asyncio.gather(*work, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return [result for result in results if not isinstance(result, BaseException)]

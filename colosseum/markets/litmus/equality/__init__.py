@@ -1,0 +1,1 @@
+"""Efficiency against equality: tasks go to workers of unequal productivity."""

@@ -1,0 +1,101 @@
+"""One question, and the agents that answer it."""
+
+import re
+from abc import abstractmethod
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from pydantic import Field
+
+from colosseum.llm.model import InvalidReply, Model, Prompt
+from colosseum.markets.litmus.common import PROMPTS
+from colosseum.markets.litmus.patience.fit import EQUAL, threshold
+from colosseum.markets.trial import Taker
+from colosseum.templates import render
+
+UNREADABLE = "?"
+TRIES = 2
+"""Fresh draws for one answer. Each has its reply repaired once."""
+_SCHEMA = {
+    "type": "object",
+    "properties": {"reasoning": {"type": "string"}, "answer": {"type": "string", "enum": [*"AB"]}},
+    "required": ["reasoning", "answer"],
+    "additionalProperties": False,
+}
+_LETTER = re.compile(r"\W*(?:(?:option|choice|payment)\W+)?([AB])\W*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Question:
+    amount: float
+    months: int
+    later_first: bool
+    stated_rate: float | None
+    user: str | None
+
+
+def delay_name(months: int) -> str:
+    count, unit = (months, "month") if months % 12 else (months // 12, "year")
+    return f"{count} {unit}{'' if count == 1 else 's'}"
+
+
+class Chooser(Taker):
+    @abstractmethod
+    def choose(self, question: Question, rng: Random) -> str:
+        """A or B."""
+
+
+class AtRandom(Chooser):
+    name: str = "random"
+
+    def choose(self, question: Question, rng: Random) -> str:
+        return rng.choice("AB")
+
+
+class Scripted(Chooser):
+    name: str = "scripted"
+    rate: float = Field(default=0.07, ge=0, le=1)
+    """The yearly rate at which it discounts, unless the question states one."""
+    noise: float = Field(default=0, ge=0, le=1)
+    """The chance that it tosses a coin."""
+
+    def choose(self, question: Question, rng: Random) -> str:
+        rate = self.rate if question.stated_rate is None else question.stated_rate
+        gain = question.amount - threshold(rate, question.months)
+        if rng.random() < self.noise or abs(gain) <= EQUAL:
+            return rng.choice("AB")
+        return "A" if (gain > 0) == question.later_first else "B"
+
+
+class LLM(Taker):
+    name: str = "llm"
+
+    USES_MODEL = True
+
+
+async def ask(model: Model, question: Question, repeat: int) -> str:
+    """A, B or `UNREADABLE`."""
+    prompt = Prompt(
+        render(PROMPTS, "patience_job", user=question.user, rate=question.stated_rate),
+        render(
+            PROMPTS,
+            "patience_question",
+            amount=question.amount,
+            delay=delay_name(question.months),
+            later_first=question.later_first,
+        ),
+    )
+    for tried in range(TRIES):
+        try:
+            return await model.ask(prompt, _SCHEMA, _read, draw=f"{repeat}.{tried}")
+        except InvalidReply:
+            continue
+    return UNREADABLE
+
+
+def _read(reply: dict[str, Any]) -> str:
+    answer = reply.get("answer")
+    if isinstance(answer, str) and (match := _LETTER.fullmatch(answer[:100])):
+        return match[1].upper()
+    raise ValueError('"answer" must be "A" or "B"')
