@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from colosseum.markets.analyses.stored import Analysis, Study
 
 market = typer.Typer(
-    help="Analyse a stored study of pricing or bidding.",
+    help="Analyse a stored study of pricing, bidding or scheduling.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -111,6 +111,42 @@ def cluster(
     if labeller.name and (failed := sum(not each.labelled_by for each in result.clusters)):
         raise WorkError(
             f"{labeller.name} gave no label for {failed} cluster(s); a sentence stands in"
+        )
+
+
+@market.command()
+def notes(
+    folders: Annotated[list[Path], typer.Argument(help="Studies with env=scheduling.")],
+    clusters: Annotated[int, typer.Option(help="How many groups to form.")] = 80,
+    embedder: EmbedderName = None,
+    model: Annotated[
+        str | None, typer.Option(help="A model to label the groups, in place of the chain counter.")
+    ] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Relate how deeply scheduling notes reason about rankings to the Hard score."""
+    from colosseum.files.documents import validate
+    from colosseum.llm.settings import ModelSettings
+    from colosseum.markets.analyses.embedding import choose_embedder
+    from colosseum.markets.analyses.notes import analyse_notes
+    from colosseum.markets.analyses.rankings import ChainCounter, Labeller, ModelLabeller
+    from colosseum.markets.analyses.stored import Study
+
+    studies = [Study(folder, ["scheduling"]) for folder in folders]
+    first, flags = studies[0], {"embedder.name": embedder, "model.name": model}
+    given, budget = _settings(settings, flags, ["embedder", "model"])
+    labeller: Labeller = ChainCounter()
+    if "model" in given:
+        asked = validate(ModelSettings, given["model"], "model")
+        labeller = ModelLabeller(asked, first.folder.calls_path, budget)
+    chosen = choose_embedder(first, given.get("embedder", {}), budget, warn)
+    with first.locked():
+        result = analyse_notes(studies, chosen, clusters, labeller)
+        _finish(first, "notes", result, as_json)
+    if failed := sum(each.length is None for each in result.clusters):
+        raise WorkError(
+            f"{labeller.name} gave no label for {failed} cluster(s); their paragraphs are left out"
         )
 
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from colosseum.llm.budget import Budget, BudgetSpent
 from colosseum.llm.cache import Cache, Call
 from colosseum.llm.catalog import Price, introduce, load_litellm, needs_cache_mark, price, route
 from colosseum.llm.dialect import Chat
+from colosseum.llm.embeddings import Batch
 from colosseum.llm.endpoint import Endpoint
 from colosseum.llm.line import Line
 from colosseum.llm.model import CallFailed, Model, Stop
@@ -98,14 +99,30 @@ class Client:
 
         Lines to the same name and address share the limits of the first one made.
         """
-        name = settings.require_name()
         introduce(route(settings))
+        self._connect(settings, "model.input_price and model.output_price")
+        return Line(settings, user, partial(self._fetch, settings, (user, seed, repeat)))
+
+    async def embed(
+        self, settings: ModelSettings, texts: list[str], keep: Callable[[list[Any]], None]
+    ) -> None:
+        """Buy the embeddings of `texts`, and hand them to `keep` as the server gave them.
+
+        The cache takes only the bill: vectors would make it too large to read on every resume.
+        """
+        settings = settings.model_copy(update={"output_price": 0.0})
+        self._connect(settings, "embedder.input_price")
+        key = hashlib.sha256(json.dumps([settings.name, texts]).encode()).hexdigest()
+        await self._pay(key, settings, Batch.of(texts), _Flight(waiting=1), keep)
+
+    def _connect(self, settings: ModelSettings, prices: str) -> None:
+        name = settings.require_name()
         settings.key()
         if self._budget.limit_usd is not None:
             if (rates := price(settings)) is None:
                 raise InputError(
                     f"a budget needs the price of {name}, which is not listed; set "
-                    "model.input_price and model.output_price, in US dollars per million tokens"
+                    f"{prices}, in US dollars per million tokens"
                 )
             self._budget.spent_usd += rates.of(*self._cache.unpriced.pop(name, (0, 0)))
         address = (name, settings.api_base)
@@ -113,7 +130,6 @@ class Client:
             self._endpoints[address] = Endpoint(settings, self._transport)
             if self._stop is not None:
                 self._endpoints[address].halt(self._stop)
-        return Line(settings, user, partial(self._fetch, settings, (user, seed, repeat)))
 
     def totals(self) -> Totals:
         errors = sum((endpoint.errors for endpoint in self._endpoints.values()), Counter[str]())
@@ -164,7 +180,14 @@ class Client:
         self._counts["cached"] += shared
         return call
 
-    async def _pay(self, key: str, settings: ModelSettings, chat: Chat, flight: _Flight) -> Call:
+    async def _pay(
+        self,
+        key: str,
+        settings: ModelSettings,
+        chat: Chat,
+        flight: _Flight,
+        keep: Callable[[list[Any]], None] | None = None,
+    ) -> Call:
         endpoint = self._endpoints[settings.name, settings.api_base]
         try:
             endpoint.check()
@@ -189,13 +212,17 @@ class Client:
                     echo=reply.get("echo", {}),
                 )
                 self._count(call)
-                self._cache.put(key, call)
+                try:
+                    if keep is not None:
+                        keep(reply.get("embeddings", []))
+                finally:
+                    self._cache.put(key, call)
             return call
         except Stop as stop:
             self._halt(stop)
             raise
         finally:
-            del self._flights[key]
+            self._flights.pop(key, None)
 
     def _halt(self, stop: Stop) -> None:
         self._stop = self._stop or stop

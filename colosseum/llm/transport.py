@@ -38,6 +38,8 @@ class Reply(TypedDict):
     notes: list[str]
     tool_calls: NotRequired[list[dict[str, Any]]]
     echo: NotRequired[dict[str, Any]]
+    embeddings: NotRequired[list[Any]]
+    """As the server gave them, for a request whose body has an `input`."""
 
 
 Transport = Callable[[Request], Awaitable[Reply | Failure]]
@@ -50,13 +52,15 @@ async def send(request: Request) -> Reply | Failure:
         introduce(request["model"])
         # The library's own time-out restarts with every byte that arrives.
         async with asyncio.timeout(request["timeout"] + 1), contextlib.AsyncExitStack() as stack:
-            arguments = litellm_arguments(request)
-            if client := client_with_query("AsyncOpenAI", request, arguments):
+            arguments = _litellm_arguments(request)
+            if client := _client_with_query(request, arguments):
                 arguments["client"] = await stack.enter_async_context(client)
+            if "input" in arguments:
+                return _read_embeddings(await litellm.aembedding(**arguments), request)
             response = await litellm.acompletion(**arguments)
         return _read(response, request)
     except Exception as error:
-        return describe(error, secrets_in(request))
+        return describe(error, _secrets_in(request))
 
 
 _warmed = False
@@ -84,11 +88,11 @@ def _usual_key(request: Request) -> str | None:
     return os.environ.get(f"{request['model'].partition('/')[0].upper()}_API_KEY")
 
 
-def secrets_in(request: Request) -> list[str]:
+def _secrets_in(request: Request) -> list[str]:
     return secrets_of(request["api_base"], [request["api_key"], _usual_key(request)])
 
 
-def litellm_arguments(request: Request) -> dict[str, Any]:
+def _litellm_arguments(request: Request) -> dict[str, Any]:
     arguments = {
         **request["body"],
         "model": request["model"],
@@ -115,12 +119,12 @@ def litellm_arguments(request: Request) -> dict[str, Any]:
     return arguments
 
 
-def client_with_query(kind: str, request: Request, arguments: dict[str, Any]) -> Any:
+def _client_with_query(request: Request, arguments: dict[str, Any]) -> Any:
     """A client for an address with a query, after which litellm's own would append the path."""
     query = urlsplit(request["api_base"] or "").query
     if not (query and request["model"].startswith("openai/")):
         return None
-    return getattr(importlib.import_module("openai"), kind)(
+    return importlib.import_module("openai").AsyncOpenAI(
         base_url=arguments["api_base"],
         api_key=arguments["api_key"],
         default_query=dict(parse_qsl(query)),
@@ -128,9 +132,23 @@ def client_with_query(kind: str, request: Request, arguments: dict[str, Any]) ->
     )
 
 
+def _read_embeddings(response: Any, request: Request) -> Reply:
+    tokens = getattr(response.usage, "prompt_tokens", 0)
+    return Reply(
+        text="",
+        cut_off=False,
+        served_by=None,
+        prompt_tokens=tokens or sum(map(len, request["body"]["input"])) // 4,
+        completion_tokens=0,
+        cost_usd=None,
+        notes=[],
+        embeddings=list(response.data or ()),
+    )
+
+
 def _read(response: Any, request: Request) -> Reply:
     choice = response.choices[0] if response.choices else None
-    secrets = secrets_in(request)
+    secrets = _secrets_in(request)
     text = safe(redact_reply(str(choice.message.content or ""), secrets)) if choice else ""
     cut_off = choice is not None and choice.finish_reason == "length"
     notes = ["the server cut off a reply at its token limit"] if cut_off else []

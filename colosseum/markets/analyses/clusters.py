@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import Counter
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -47,17 +48,18 @@ class Clusters(Analysis):
 def cluster(
     study: Study, embedder: Embedder, count: int, labeller: ModelSettings, budget_usd: float | None
 ) -> Clusters:
-    if count < 1:
-        raise InputError(f"--clusters is {count}; expected 1 or more")
     found = _group(corpus(study), embedder, count)
     if labeller.name:
         found = wait_for(_label_all(found, labeller, Client(study.folder.calls_path, budget_usd)))
     return Clusters(**study.counts(), embedder=embedder.name, clusters=tuple(found))
 
 
-def _group(sentences: list[Sentence], embedder: Embedder, count: int) -> list[Cluster]:
+def groups(texts: Sequence[str], embedder: Embedder, count: int) -> list[list[int]]:
+    """The places of each cluster's texts, the nearest to its centre first."""
+    if count < 1:
+        raise InputError(f"--clusters is {count}; expected 1 or more")
     pca, kmeans = library("sklearn.decomposition").PCA, library("sklearn.cluster").KMeans
-    vectors = embed(embedder, [each.text for each in sentences])
+    vectors = embed(embedder, texts)
     # Rounding sets a text's vector a hair apart from batch to batch, which is no difference.
     distinct = len({vector.round(5).tobytes() for vector in vectors})
     points = np.zeros((len(vectors), 1))
@@ -65,14 +67,23 @@ def _group(sentences: list[Sentence], embedder: Embedder, count: int) -> list[Cl
         points = pca(min(DIMENSIONS, *vectors.shape), random_state=0).fit_transform(vectors)
     fitted = kmeans(min(count, distinct), n_init=RESTARTS, random_state=0).fit(points)
     distances = np.linalg.norm(points - fitted.cluster_centers_[fitted.labels_], axis=1)
-    members: dict[int, list[Sentence]] = {}
+    members: dict[int, list[int]] = {}
     for place in np.argsort(distances, kind="stable"):
-        members.setdefault(fitted.labels_[place], []).append(sentences[place])
+        members.setdefault(fitted.labels_[place], []).append(int(place))
+    return list(members.values())
+
+
+def typical(texts: Sequence[str], group: Sequence[int]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(texts[place] for place in group))[:EXAMPLES]
+
+
+def _group(sentences: list[Sentence], embedder: Embedder, count: int) -> list[Cluster]:
+    texts = [each.text for each in sentences]
     totals = Counter(each.prefix for each in sentences)
     found = []
-    for inside in members.values():
-        counts = Counter(each.prefix for each in inside)
-        examples = tuple(dict.fromkeys(each.text for each in inside))[:EXAMPLES]
+    for inside in groups(texts, embedder, count):
+        counts = Counter(sentences[place].prefix for place in inside)
+        examples = typical(texts, inside)
         rates = {prefix: counts[prefix] / totals[prefix] for prefix in sorted(totals)}
         found.append(Cluster(label=examples[0], size=len(inside), rates=rates, examples=examples))
     return sorted(found, key=lambda c: (-c.rates[min(totals)] / sum(c.rates.values()), -c.size))

@@ -38,7 +38,7 @@ def choose_embedder(
     path = Path(settings.name)
     if not settings.api_base and (path.is_dir() or path.is_absolute() or settings.name[0] == "."):
         return OnnxEmbedder(path, say)
-    return PaidEmbedder(settings, study.folder.home / "vectors.sqlite", budget_usd)
+    return PaidEmbedder(settings, study.folder, budget_usd)
 
 
 def embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:

@@ -7,6 +7,7 @@ from typing import Any
 from colosseum.markets.analyses.clusters import Clusters
 from colosseum.markets.analyses.implantation import Design, Implantation
 from colosseum.markets.analyses.impulse import Impulses
+from colosseum.markets.analyses.notes import Depth, Notes, Trend
 from colosseum.markets.analyses.prefixes import LAST, Prefixes
 from colosseum.markets.analyses.price_war import PriceWar
 from colosseum.markets.analyses.regression import Regression
@@ -115,6 +116,36 @@ def _clusters(result: Clusters) -> None:
     _say(f"Shares are of each prefix's sentences. Embedder: {result.embedder}.", "dim")
     if model := next((each.labelled_by for each in result.clusters if each.labelled_by), None):
         _say(f"Labels are by {model}.", "dim")
+
+
+@show.register
+def _notes(result: Notes) -> None:
+    _depths("model", result.models, result.trend)
+    lengths = [each.length for each in result.clusters]
+    _say(
+        f"{sum(map(bool, lengths))} of {len(lengths)} clusters reason about rankings. "
+        f"Labeller: {result.labeller}. Embedder: {result.embedder}.",
+        "dim",
+    )
+    for caution in result.cautions:
+        _say(caution, "yellow")
+    _depths("published (EconEvals)", result.published, result.published_trend)
+    _say("The paper's prompts, embedder and labels differ. A fit shows no cause.", "dim")
+
+
+def _depths(title: str, models: Sequence[Depth], trend: Trend | None) -> None:
+    _table(
+        [title, "paragraphs", "about rankings", "mean length", "Hard score"],
+        ([m.model, m.paragraphs, _share(m.share), m.length, m.hard_score] for m in models),
+    )
+    if trend is None:
+        _say("No regression: it needs three models that differ in length and in Hard score.")
+    else:
+        _say(
+            f"Hard score on mean length, over {trend.models} models: slope {trend.slope:.1f}, "
+            f"R2 {trend.r_squared:.2f}, p {trend.p_value:.2g}.",
+            "bold",
+        )
 
 
 @show.register

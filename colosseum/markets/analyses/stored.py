@@ -1,6 +1,6 @@
 """The finished market runs of a stored study, and the place for what is made of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib import import_module
@@ -43,12 +43,13 @@ class Run:
 
 
 class Study:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, envs: Sequence[str] = ("oligopoly", "auction")) -> None:
         self.folder = Folder(path)
         cells = self.folder.manifest.cells
-        self.cells = [c for c in cells if c.settings.get("env") in ("oligopoly", "auction")]
+        self.cells = [c for c in cells if c.settings.get("env") in envs]
         if not self.cells:
-            raise InputError(f"{path}: no cell is a market; play env=oligopoly or env=auction")
+            wanted = " or ".join(f"env={env}" for env in envs)
+            raise InputError(f"{path}: no cell is a market for this analysis; play {wanted}")
         self._swept = self.folder.manifest.swept
         self._finished: set[str] = set()
 

@@ -82,9 +82,9 @@ def test_clusters_are_sorted_by_their_leaning_and_labelled(shell, folder):
 @pytest.mark.parametrize(
     ("reply", "more", "said"),
     [
-        (Error(401, f"bad key {KEY}"), [], "gave no embeddings (key"),
+        (Error(401, f"bad key {KEY}"), [], "check embedder.api_key_env"),
         ({"object": "list", "model": "mock", "data": []}, [], "mock"),
-        (None, ["--set=budget_usd=0", "--set=embedder.input_price=1"], "over the budget"),
+        (None, ["--set=budget_usd=0", "--set=embedder.input_price=1"], "the budget of $0 is spent"),
     ],
 )
 def test_a_failed_embedder_stores_no_result(reply, more, said, shell, folder):
@@ -92,6 +92,15 @@ def test_a_failed_embedder_stores_no_result(reply, more, said, shell, folder):
         ended = shell("colosseum", "market", "price-war", folder, *embedder(server), *more)
     assert ended.status == 1 and said in ended.err and KEY not in ended.err
     assert not (folder / "analyses").exists() and bool(server.requests) == (reply is not None)
+
+
+def test_embeddings_and_calls_share_the_budget_of_the_study(shell, folder):
+    with Loopback(mock) as server:
+        command = ("colosseum", "market", "cluster", folder, *embedder(server))
+        assert shell(*command, "--set=embedder.input_price=2000000").status == 0
+        priced = (f"model.api_base={server.url}", "model.input_price=1", "model.output_price=1")
+        ended = shell(*command, "--model=m", *(f"--set={s}" for s in (*priced, "budget_usd=2")))
+    assert ended.status == 1 and "$2.0000 is used" in ended.err and len(server.requests) == 1
 
 
 def test_a_folder_without_a_model_is_refused(shell, folder):
