@@ -57,7 +57,7 @@ class Benchmarks(Family):
         return f"Where 1 is optimal, {together(results)}."
 
     def cautions(self, cell: CellSummary) -> Iterator[str]:
-        env, runs = cell.settings.get("env", "benchmark"), finished(cell)
+        env, runs = cell.game, finished(cell)
         if runs < cell.episodes:
             yield (
                 f"A fault stopped {cell.episodes - runs} of {cell.episodes} {env} runs in cell "

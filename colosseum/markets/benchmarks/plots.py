@@ -32,8 +32,8 @@ _DASHES = ("-", "--", ":", "-.")
 
 
 def plots(groups: Sequence[Group]) -> Iterator[Plot | None]:
-    games = {g.name: [e.verdict.game for e in g.entries if e.verdict.game] for g in groups}
-    for env, cells in by_env({group.name: group.summary for group in groups}).items():
+    games = {g.summary.id: [e.verdict.game for e in g.entries if e.verdict.game] for g in groups}
+    for env, cells in by_env({group.summary.id: group.summary for group in groups}).items():
         runs = [
             (standing, [game.curves["progress"] for game in games[name] if game.curves])
             for name, standing in measured(cells).items()
@@ -76,14 +76,15 @@ def _learning(env: str, runs: Sequence[tuple[Standing, Curves]]) -> Plot:
             [lines[standing.agent]] = axes.plot(
                 x, mean, dashes, color=PALETTE[colour], lw=1.3, marker="o" if len(x) == 1 else ""
             )
-        # The band of two or three runs can be wide enough to flatten every line.
-        floor = max(min(row["low"] for row in rows), min(row["mean"] for row in rows) - 0.3)
+        # One ruinous first period, or the band of a few runs, would flatten every line.
+        lowest = min(row["mean"] for _, band in bands for row in band[len(band) > 1 :])
+        floor = lowest - 0.2 if lowest < 0 else 0
         for axes in panels.values():
             axes.axhline(1, color=GREY, linewidth=0.8, linestyle=":", zorder=0)
-            axes.set_ylim(min(floor, 0), 1.04)
+            axes.set_ylim(floor, 1.04)
             axes.locator_params(axis="x", integer=True, nbins=4)
         figure.supxlabel("Period", size=10)
-        figure.supylabel(PROGRESS.get(env, "Score"), size=10)
+        figure.supylabel(PROGRESS[env], size=10)
         figure.legend(lines.values(), map(short, lines), loc="outside upper center", ncols=2)
 
     caption = "Means over the runs that finished, with 95% intervals. 1 is optimal."

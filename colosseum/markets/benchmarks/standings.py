@@ -62,8 +62,8 @@ class Standing:
 def by_env(cells: Cells) -> dict[str, dict[str, CellSummary]]:
     split: dict[str, dict[str, CellSummary]] = {}
     for name, cell in cells.items():
-        if cell.episodes:
-            split.setdefault(str(cell.settings.get("env", name)), {})[name] = cell
+        if cell.game:
+            split.setdefault(cell.game, {})[name] = cell
     return split
 
 
@@ -116,10 +116,10 @@ def table(env: str, cells: Cells) -> Table:
 
 
 def _published(env: str) -> Iterator[Standing]:
-    for model, results in _PUBLISHED.get(env, {}).items():
+    for model, results in _PUBLISHED[env].items():
         for level, (score, solved) in zip(LEVELS, results, strict=True):
             yield Standing(f"{model} (published)", level, score, solved, 12, published=True)
-    for model, score in _LATER_HARD.get(env, {}).items():
+    for model, score in _LATER_HARD[env].items():
         yield Standing(f"{model} (published later)", "hard", score, None, 12, published=True)
 
 

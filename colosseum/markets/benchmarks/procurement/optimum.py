@@ -55,7 +55,7 @@ def _solve(stored: str) -> Optimum:
 
 class _Program:
     def __init__(self, catalogue: Catalogue) -> None:
-        from ortools.linear_solver import pywraplp
+        from ortools.linear_solver import pywraplp  # type: ignore[import-untyped]
 
         solver = self._solver = pywraplp.Solver.CreateSolver("SCIP")
         # SCIP would otherwise take Ctrl-C for itself, and an unproven result would be stored.
@@ -75,7 +75,7 @@ class _Program:
                 solver.Add(copies <= offer.affordable(budget) * bought)
                 spent.append(offer.upfront * bought)
         solver.Add(solver.Sum(spent) <= budget)
-        singles = np.eye(len(offers), dtype=int).tolist()
+        singles = [tuple(row) for row in np.eye(len(offers), dtype=int).tolist()]
         yields = list(zip(*map(catalogue.totals, singles), strict=True))
         self._totals = [solver.NumVar(1, solver.infinity(), "") for _ in yields]
         self._logs = [solver.NumVar(0, solver.infinity(), "") for _ in yields]

@@ -42,7 +42,7 @@ class Side:
 
     def _usual_places(self) -> NDArray[np.float64]:
         """From 0 for a party that all rankers put first to 1 for one that they all put last."""
-        beats = self._above.any(axis=0)
+        beats = np.asarray(self._above.any(axis=0))
         for party in range(len(beats)):
             beats |= np.outer(beats[:, party], beats[party])
         # While nobody contradicts anybody, they may all share one ranking.
