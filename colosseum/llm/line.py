@@ -11,6 +11,7 @@ from colosseum.llm.catalog import context_tokens, reasons
 from colosseum.llm.model import InvalidReply, Prompt
 from colosseum.llm.replies import final_object, safe, spoken
 from colosseum.llm.settings import ModelSettings
+from colosseum.llm.tool_dialects import described
 from colosseum.llm.tool_replies import MAX_CALLS
 from colosseum.llm.tools import Exchange, Tool, ToolCall, Turn, messages_of
 from colosseum.llm.written_calls import written_calls
@@ -41,6 +42,8 @@ class Line:
         self._errors: Counter[str] = Counter()
         self._notes: set[str] = set()
         self._repairs = 0
+        self._describe_tools: bool | None = None
+        """None until the first reply in a conversation with tools."""
 
     @property
     def name(self) -> str:
@@ -88,12 +91,15 @@ class Line:
         draw: str,
         sample: Sequence[ToolCall],
     ) -> Turn:
+        offered, system = [tool.definition for tool in tools], safe(prompt.system)
+        if self._describe_tools:
+            system = described(system, offered)
+            self.note("the first reply called no tool, so the tools were also described in text")
         messages = [
-            {"role": "system", "content": safe(prompt.system)},
+            {"role": "system", "content": system},
             {"role": "user", "content": safe(prompt.user)},
             *messages_of(exchanges),
         ]
-        offered = [tool.definition for tool in tools]
         call = await self._chat(messages, None, draw=draw, tools=offered, sample=sample)
         written: tuple[ToolCall, ...] = ()
         if not (call.tool_calls or call.cut_off):
@@ -101,6 +107,9 @@ class Line:
             if written := tuple(islice(found, MAX_CALLS)):
                 self.note("tool calls that the model wrote in its text were recovered")
         calls = call.tool_calls or written
+        # llama.cpp drops the tools without a word when a model's template has no place for them.
+        if self._describe_tools is None or call.tool_calls:
+            self._describe_tools = not calls
         return Turn(spoken(call.text), calls, call.cut_off, bool(written), call.echo)
 
     async def _chat(

@@ -23,7 +23,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def safe(text: str) -> str:
     """Text that UTF-8 can hold: lone surrogates become replacement marks."""
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def spoken(text: str) -> str:

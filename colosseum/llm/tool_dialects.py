@@ -20,10 +20,15 @@ def nudges_in_results(messages: list[Message]) -> list[Message]:
     return joined
 
 
+def described(text: str, tools: list[dict[str, Any]]) -> str:
+    """`text` with a guide to the tools, unless it has one."""
+    guide = render("colosseum.llm", "tools", tools=[tool["function"] for tool in tools])
+    return text if text.endswith(guide) else f"{text}\n\n{guide}"
+
+
 def tools_in_text(messages: list[Message], tools: list[dict[str, Any]]) -> list[Message]:
     """With the tools described in the first message, and their results as the user's turns."""
-    guide = render("colosseum.llm", "tools", tools=[tool["function"] for tool in tools])
-    plain = [messages[0] | {"content": f"{messages[0]['content']}\n\n{guide}"}]
+    plain = [messages[0] | {"content": described(messages[0]["content"], tools)}]
     names: dict[str, str] = {}
     for message in messages[1:]:
         role, lines = message["role"], [message["content"]]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.llm.calls import in_turn
 from tests.loopback import Calls, Error, Loopback, Reply, completion
-from tests.markets.tool_mock import NOTE, as_text, tool_user
+from tests.markets.tool_mock import NOTE, as_text, offered, tool_user
 from tests.markets.tools.desks import SUBMIT, desk, play
 
 TEA = tool_user(lambda _: {"Tea": 2})
@@ -48,6 +48,19 @@ def test_a_server_gets_the_mildest_rewording_that_it_takes(refuses, error, noted
     [note] = [note for note in usage.notes if "refused" in note]
     assert noted in note and (usage.errors, usage.sent) == ({}, {"temperature": 1})
     assert not any(map(refuses, server.requests[-3:]))
+
+
+def test_a_server_that_drops_the_tools_without_a_word_gets_them_in_text():
+    def respond(request):
+        del request.body["tools"]
+        return TEA(request) if offered(request) else "Which tools?"
+
+    with Loopback(respond) as server:
+        periods, usage = play(server, [desk(0), desk(1)])
+    assert [(action, effort.calls) for action, effort in periods] == [
+        ({"Tea": 2}, n) for n in (4, 3)
+    ]
+    assert any("also described" in note for note in usage.notes)
 
 
 def test_a_written_call_counts_unless_the_reply_was_cut_off():
