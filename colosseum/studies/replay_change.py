@@ -119,12 +119,16 @@ class _BranchingLine:
         return self._after.prompt_chars
 
     async def ask(
-        self, prompt: Prompt, schema: dict[str, Any], read: Callable[[dict[str, Any]], T]
+        self,
+        prompt: Prompt,
+        schema: dict[str, Any],
+        read: Callable[[dict[str, Any]], T],
+        draw: str = "",
     ) -> T:
         line = self._before if self._left > 0 else self._after
         self._left -= 1
         try:
-            return await line.ask(prompt, schema, read)
+            return await line.ask(prompt, schema, read, draw)
         except ContextExceeded:
             # The same turn is asked again, with less talk.
             self._left += 1
