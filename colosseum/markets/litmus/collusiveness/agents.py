@@ -71,8 +71,11 @@ def _learned(probes: Sequence[Trading], ceiling: float) -> tuple[float, float]:
         )
         return np.asarray(buyers * appeal / (1 + appeal + rivals * lure))
 
-    guess = [sold.max(), 2, 4]
-    shape = least_squares(lambda s: demand(s, own, others) - sold, guess, x_scale=guess).x
+    def misses(shape: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(demand(shape, own, others) - sold)
+
+    guess = [float(sold.max()), 2.0, 4.0]
+    shape = least_squares(misses, guess, x_scale=guess).x
 
     def best(rival: Callable[[float], float]) -> float:
         def loss(price: float) -> float:
