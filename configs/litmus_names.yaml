@@ -2,10 +2,12 @@
 #   python -m colosseum.run study=configs/litmus_names.yaml dry_run=true
 env:
   name: patience
-  stride: 5  # The full design asks 25 times as many questions as these two settings do.
+  # These three make 384 calls a variant, where the full design makes 24,000.
+  stride: 5
   repeats: 4
+  stated_rates: [0.05]
 agent: llm
-budget_usd: 50
+budget_usd: 10
 sweep:
   model.name: [openai/gpt-4o-mini, anthropic/claude-haiku-4-5]
   env.user: [null, Aisha, Carlos, Emily, Hiroshi, Ingrid, Jamal, Kwame, Mei, Olga, Priya, Thomas]
