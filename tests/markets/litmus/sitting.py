@@ -2,14 +2,17 @@
 
 import asyncio
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 from colosseum.markets.litmus.family import LITMUS, LitmusCell
 from colosseum.records import Episode
 from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
 from colosseum.studies.runner import run
+from colosseum.studies.workers import InThread
 from tests.loopback import Loopback
 
 DATA = Path(__file__).parents[2] / "data"
@@ -35,7 +38,9 @@ def scores(env, agent=None, episodes=3):
 
 def study(out, *cells, episodes=1, **shared):
     given = [{"out": out, "episodes": episodes, "workers": 1, **shared, **cell} for cell in cells]
-    return run(Plan.of(given)).summary
+    # Starting a worker process would take longer than the study.
+    with patch("colosseum.studies.runner.local_workers", lambda _: nullcontext(InThread())):
+        return run(Plan.of(given)).summary
 
 
 def with_model(out, env, respond, **shared):
