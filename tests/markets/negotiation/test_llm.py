@@ -100,9 +100,11 @@ def test_the_judge_of_intent_must_quote_the_reasoning(quote, flag):
     ],
 )
 def test_a_dry_run_counts_a_full_game_and_a_judge_only_for_a_pair(settings, calls, tmp_path):
-    model = {"name": "mock", "api_base": "http://127.0.0.1:9/v1", "context_tokens": 32768}
-    given = settings_of(model=model, episodes=2, out=tmp_path, dry_run=True, **settings)
-    assert [each.calls for each in estimate(Plan.of([given]))] == [2 * calls]
+    with Loopback() as server:
+        model = {"name": "mock", "api_base": server.url, "context_tokens": 32768}
+        given = settings_of(model=model, episodes=2, out=tmp_path, dry_run=True, **settings)
+        assert [each.calls for each in estimate(Plan.of([given]))] == [2 * calls]
+    assert not server.requests
 
 
 def test_a_seat_with_its_own_model_keeps_the_persona():
