@@ -75,7 +75,7 @@ def frontier_plot(groups: Sequence[Group]) -> Plot | None:
         "negotiation_frontier",
         "Deals against the Pareto frontier",
         f"Utilities in the first {len(shown)} scenarios{more}; the CSV file has every game. "
-        "Games without a deal lie at the origin. Marks of different cells are moved slightly apart.",
+        "Games without a deal lie at the origin. Marks of cells are moved slightly apart.",
         rows,
         draw,
         height=1.9 * lines + 0.17 * (len(cells) + 2) + 0.3,
