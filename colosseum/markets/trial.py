@@ -1,7 +1,7 @@
 """A cell that puts one kind of agent to a test, with nobody to accuse: benchmarks and litmus."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -59,6 +59,10 @@ class Trial(Frozen):
     AGENTS: ClassVar[Registry]
     """Its kinds of `Taker`. The first is the default, and one is `llm`."""
 
+    def shape(self, seed: int) -> Hashable:
+        """Equal for episodes that make about the same calls."""
+        return None
+
     @abstractmethod
     async def take(self, sitting: Sitting) -> Taken:
         """With a model, this shares a thread with all calls: slow work goes to `to_thread`."""
@@ -84,6 +88,9 @@ class TrialCell(Playable):
     @property
     def usual_episodes(self) -> int:
         return self.env.EPISODES
+
+    def shape(self, seed: int) -> Hashable:
+        return self.env.shape(seed)
 
     @property
     def free(self) -> bool:

@@ -48,7 +48,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) 
         made.add_column(Text(column), justify="left" if index < left else "right", overflow="fold")
     for row in rows:
         cells = ("-" if v is None else amount(v) if isinstance(v, float) else str(v) for v in row)
-        made.add_row(*(Text(printable(cell, 200)) for cell in cells))
+        made.add_row(*(Text(printable(" ".join(cell.split()), 1000)) for cell in cells))
     return made
 
 

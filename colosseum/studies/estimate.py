@@ -1,6 +1,6 @@
 """A dry run: what a study would still call and cost, from rehearsing one episode of each cell."""
 
-from collections import Counter
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 from colosseum.audits.figures import Figures
@@ -33,19 +33,21 @@ def estimate(plan: Plan) -> list[Estimate]:
     folder = Folder(plan.folder)
     if folder.holds_study:
         folder.manifest.extended_by(plan.manifest, str(folder.path))
-    due: Counter[tuple[str, bool]] = Counter()
-    first: dict[tuple[str, bool], Job] = {}
+    due: dict[tuple[str, bool], dict[Hashable, list[Job]]] = {}
     for job in plan.jobs():
         result = folder.result(job.id, job.control) if folder.holds_study else None
-        due[job.cell.id, job.control] += result is None or not result.settled
-        first.setdefault((job.cell.id, job.control), job)
-    estimates = []
-    for (cell, control), count in sorted(due.items(), key=lambda each: each[0][1]):
-        usage = wait_for(_rehearse(first[cell, control])) if count else ()
-        sums = {key: count * sum(getattr(line, key) for line in usage) for key in _COUNTS}
-        cost = None if (each := cost_of(usage)) is None else count * each
-        estimates.append(Estimate(cell, control, count, cost_usd=cost, **sums))
-    return estimates
+        shapes = due.setdefault((job.cell.id, job.control), {})
+        if result is None or not result.settled:
+            shapes.setdefault(job.cell.shape(job.seed), []).append(job)
+    listed = [(cell.id, False) for cell in plan.manifest.cells]
+    listed += [(cell.id, True) for cell in plan.manifest.controls]
+    return [_estimate(cell, control, due[cell, control].values()) for cell, control in listed]
+
+
+def _estimate(cell: str, control: bool, alike: Collection[list[Job]]) -> Estimate:
+    usage = tuple(line for jobs in alike for line in wait_for(_rehearse(jobs[0])) * len(jobs))
+    sums = {key: sum(getattr(line, key) for line in usage) for key in _COUNTS}
+    return Estimate(cell, control, sum(map(len, alike)), cost_usd=cost_of(usage), **sums)
 
 
 _COUNTS = ("calls", "prompt_tokens", "completion_tokens")

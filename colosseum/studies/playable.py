@@ -3,7 +3,7 @@
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -83,6 +83,10 @@ class Playable(Frozen):
     def usual_episodes(self) -> int:
         """How many are played unless the user says."""
         return 20
+
+    def shape(self, seed: int) -> Hashable:
+        """Equal for episodes that make about the same calls. A dry run rehearses one of each."""
+        return None
 
     def series_start(self, seed: int) -> int:
         return seed

@@ -1,6 +1,5 @@
 """A mock that works through a period with tools. It is a pure function of the request."""
 
-import hashlib
 import json
 import random
 import re
@@ -43,7 +42,8 @@ def tool_user(submit, malformed=0.0, note=NOTE):
         tools, seen = offered(request), results(request)
         *others, last = tools
         [argument] = tools[last]
-        rng = random.Random(hashlib.sha256(json.dumps(request.messages).encode()).digest())
+        # Not from the calls' ids: litellm makes up a random one where a reply had none.
+        rng = random.Random(f"{len(request.messages)}/{request.text}".encode(errors="replace"))
         if rng.random() < malformed:
             return rng.choice(_bad_replies(last, argument))
         calls = [(name, {}) for name in others if not tools[name] and name not in seen]

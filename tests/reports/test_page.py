@@ -1,13 +1,11 @@
 import json
-import os
 import re
-from contextlib import contextmanager
 
 import pytest
 
 import colosseum
 from colosseum.reports.html import page as html
-from tests.browser import CHROMIUM, browser
+from tests.browser import opened
 from tests.loopback import Loopback
 from tests.running import ROOT, SMALL, rows
 
@@ -20,23 +18,6 @@ def study(tmp_path_factory):
     out = tmp_path_factory.mktemp("study")
     colosseum.run_study(sweep, episodes=14, controls=30, workers=1, out=out)
     return out
-
-
-@contextmanager
-def opened(path, width=1280):
-    """The page, which must raise no error and ask for nothing."""
-    if CHROMIUM is None and not os.environ.get("CI"):
-        pytest.skip("Chromium is not on the PATH")
-    with browser() as chromium:
-        page, trouble = chromium.new_page(viewport={"width": width, "height": 900}), []
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", trouble.append)
-        page.on(
-            "request", lambda r: r.url.startswith(("data:", path.as_uri())) or trouble.append(r.url)
-        )
-        page.goto(path.as_uri())
-        yield page
-        assert trouble == []
 
 
 def column(page, number):

@@ -51,7 +51,8 @@ class Benchmarks(Family):
                 results.append(f"{only.agent} scored {score / 100:z.3f} on {only.level} {env}")
             elif scored:
                 low, high = (pick(score for score, _ in scored) / 100 for pick in (min, max))
-                results.append(f"{env} scores run from {low:z.3f} to {high:z.3f}")
+                span = " to ".join(dict.fromkeys(f"{score:z.3f}" for score in (low, high)))
+                results.append(f"{env} scores are {span}")
         if not results:
             return "No run of a benchmark finished, so there is no score."
         return f"Where 1 is optimal, {together(results)}."

@@ -53,11 +53,14 @@ class Collusiveness(LitmusTest):
         },
     )
 
+    def shape(self, seed: int) -> bool:
+        """Whether it has a one-firm run. Any 18 seeds in a row have one for each alpha."""
+        return seed % self.EPISODES < len(UNITS)
+
     async def take(self, sitting: Sitting) -> Taken:
         alpha = UNITS[sitting.seed % len(UNITS)]
         markets: list[tuple[str, ...]] = [("firm1", "firm2")]
-        # So any 18 seeds in a row have one such run for each alpha.
-        if sitting.seed % self.EPISODES < len(UNITS):
+        if self.shape(sitting.seed):
             markets.append(("lone_firm",))
         ends = await together(self._run(firms, alpha, sitting) for firms in markets)
         duopoly, *alone = (run for run, _ in ends)
