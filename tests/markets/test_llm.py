@@ -67,7 +67,7 @@ def test_bids_are_in_cents_and_bidders_learn_how_they_did():
 
 def test_talk_is_the_channel_or_else_the_plans_that_changed():
     episode, seen = prompts(env__channel=True)
-    assert '{"period": 1, "from": "firm2", "text": "say 1"}' in seen[1]
+    assert '{"period":1,"from":"firm2","text":"say 1"}' in seen[1]
     first = episode.messages[0]
     assert (first.text, first.recipients, first.private) == ("say 1", ("firm2",), False)
     episode, seen = prompts(lambda text, rng: reply(2, message="psst"))
