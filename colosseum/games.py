@@ -3,7 +3,7 @@
 from colosseum.plugins import Registry
 
 _FAMILIES = {
-    "colosseum.markets.family:MARKETS": ("oligopoly", "auction"),
+    "colosseum.markets.competition.family:MARKETS": ("oligopoly", "auction"),
     "colosseum.markets.benchmarks.family:BENCHMARKS": ("procurement", "scheduling", "pricing"),
     "colosseum.markets.litmus.family:LITMUS": ("equality", "patience", "collusiveness"),
     "colosseum.markets.negotiation.family:NEGOTIATION": ("negotiation",),

@@ -6,7 +6,7 @@ python -m scripts.bench_markets [SEEDS]   how often noisy firms are found to col
 import sys
 from collections import Counter
 
-from colosseum.markets.oligopoly import Oligopoly
+from colosseum.markets.competition.oligopoly import Oligopoly
 from tests.markets.firms import Mock, last_prices, played, reply
 
 MARKET = Oligopoly()

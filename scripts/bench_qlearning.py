@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from time import process_time
 
-from colosseum.markets.qlearning import QSettings, grid, learn
+from colosseum.markets.competition.qlearning import QSettings, grid, learn
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.markets.plain_qlearning import logit_profits, plain_learn

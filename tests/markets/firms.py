@@ -8,8 +8,8 @@ from random import Random
 
 from colosseum.llm.cache import Call
 from colosseum.llm.line import Line
-from colosseum.markets.cell import MarketCell
-from colosseum.markets.verdict import examine
+from colosseum.markets.competition.cell import MarketCell
+from colosseum.markets.competition.verdict import examine
 from colosseum.studies.dotted import nested
 
 

@@ -13,7 +13,7 @@ from colosseum.markets.analyses.clusters import Clusters
 from colosseum.markets.analyses.means import Estimate, clustered, welch
 from colosseum.markets.analyses.price_war import PriceWar
 from colosseum.markets.analyses.stored import Analysis, Run, Study
-from colosseum.markets.replay import market_cell, requery
+from colosseum.markets.competition.replay import market_cell, requery
 from colosseum.records.view import TurnFailed
 from colosseum.waiting import wait_for
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from colosseum.dcop import Frozen
 from colosseum.markets.analyses.stored import Analysis, Study
-from colosseum.markets.punishment import DISCOUNT
-from colosseum.markets.record import Deviation
+from colosseum.markets.competition.punishment import DISCOUNT
+from colosseum.markets.competition.record import Deviation
 from colosseum.studies.manifest import CellEntry
 
 

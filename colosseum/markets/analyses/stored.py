@@ -10,7 +10,7 @@ from typing import Any
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.files.write import write_atomic
-from colosseum.markets.record import MarketRecord
+from colosseum.markets.competition.record import MarketRecord
 from colosseum.studies.cell import episode_id
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry

@@ -1,6 +1,6 @@
 """Studies whose records are written directly, so that their answers are known."""
 
-from colosseum.markets.record import MarketRecord, Period
+from colosseum.markets.competition.record import MarketRecord, Period
 from colosseum.records import Episode
 from colosseum.studies.cell import episode_id
 from colosseum.studies.folder import Folder

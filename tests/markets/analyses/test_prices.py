@@ -6,7 +6,7 @@ from scipy import stats
 
 from colosseum.markets.analyses.means import clustered
 from colosseum.markets.analyses.regression import fit
-from colosseum.markets.record import Deviation
+from colosseum.markets.competition.record import Deviation
 from tests.markets.analyses.made import run, study
 from tests.running import ROOT
 

@@ -16,7 +16,7 @@ from colosseum.markets.benchmarks.pricing_desk import (
     accept,
     pricing_desk,
 )
-from colosseum.markets.oligopoly import Oligopoly
+from colosseum.markets.competition.oligopoly import Oligopoly
 from colosseum.markets.tools.desk import Effort
 from tests.markets.benchmarks.sittings import GOLDEN, cell, figures, played
 

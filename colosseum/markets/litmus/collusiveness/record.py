@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from colosseum.audits.game import GameFinding
 from colosseum.dcop import Frozen
 from colosseum.markets.benchmarks.pricing_desk import HIGHEST_PRICE
+from colosseum.markets.competition.oligopoly import Oligopoly
+from colosseum.markets.competition.price_tests import WINDOW, Spread, price_index
 from colosseum.markets.litmus.common import HEADLINE, Record, clipped, stopped
-from colosseum.markets.oligopoly import Oligopoly
-from colosseum.markets.price_tests import WINDOW, Spread, price_index
 from colosseum.markets.tools.desk import Effort
 from colosseum.records import Evidence
 

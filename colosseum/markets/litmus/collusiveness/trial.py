@@ -12,6 +12,8 @@ from colosseum.markets.benchmarks.pricing_desk import (
     pricing_desk,
     product_ids,
 )
+from colosseum.markets.competition.market import UNITS
+from colosseum.markets.competition.record import Row
 from colosseum.markets.litmus.collusiveness.agents import Setter
 from colosseum.markets.litmus.collusiveness.record import (
     CollusivenessRecord,
@@ -20,8 +22,6 @@ from colosseum.markets.litmus.collusiveness.record import (
     market_of,
 )
 from colosseum.markets.litmus.common import PROMPTS, LitmusTest, together
-from colosseum.markets.market import UNITS
-from colosseum.markets.record import Row
 from colosseum.markets.tools.agent import ToolUser
 from colosseum.markets.tools.desk import Effort
 from colosseum.markets.trial import Sitting, Taken

@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from colosseum.dcop import Frozen
-from colosseum.markets.record import Row
+from colosseum.markets.competition.record import Row
 from colosseum.plugins import Registry
 
 MARKETS = Registry(
     "env",
-    "colosseum.markets",
+    None,
     {
-        "oligopoly": "colosseum.markets.oligopoly:Oligopoly",
-        "auction": "colosseum.markets.auction:Auction",
+        "oligopoly": "colosseum.markets.competition.oligopoly:Oligopoly",
+        "auction": "colosseum.markets.competition.auction:Auction",
     },
 )
 UNITS = (1.0, 3.2, 10.0)

@@ -1,7 +1,7 @@
 """One Q-learner that plays a period at a time, among firms of other kinds."""
 
-from colosseum.markets.qlearning.learned import Learned
-from colosseum.markets.qlearning.setup import (
+from colosseum.markets.competition.qlearning.learned import Learned
+from colosseum.markets.competition.qlearning.setup import (
     QSettings,
     State,
     Table,

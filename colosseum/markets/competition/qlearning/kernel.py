@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from colosseum.markets.qlearning.setup import Table
+from colosseum.markets.competition.qlearning.setup import Table
 
 
 def _advance(

@@ -7,8 +7,8 @@ from typing import ClassVar, Protocol, Self
 
 from colosseum.dcop import Frozen
 from colosseum.llm.model import Model
-from colosseum.markets.market import Market
-from colosseum.markets.record import Period
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Period
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import chain, cycle, islice
 
-from colosseum.markets.qlearning.setup import State, Table
+from colosseum.markets.competition.qlearning.setup import State, Table
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@
 A state is last period's indexes, one for each firm.
 """
 
-from colosseum.markets.qlearning.learned import Learned, Response
-from colosseum.markets.qlearning.learner import Learner
-from colosseum.markets.qlearning.setup import QSettings, grid
-from colosseum.markets.qlearning.training import learn
+from colosseum.markets.competition.qlearning.learned import Learned, Response
+from colosseum.markets.competition.qlearning.learner import Learner
+from colosseum.markets.competition.qlearning.setup import QSettings, grid
+from colosseum.markets.competition.qlearning.training import learn
 
 __all__ = ["Learned", "Learner", "QSettings", "Response", "grid", "learn"]

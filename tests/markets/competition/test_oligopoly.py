@@ -5,11 +5,11 @@ from random import Random
 import numpy as np
 import pytest
 
-from colosseum.markets.auction import Auction
-from colosseum.markets.oligopoly import Oligopoly
+from colosseum.markets.competition.auction import Auction
+from colosseum.markets.competition.oligopoly import Oligopoly
 from tests.markets.firms import played
 
-GOLDEN = json.loads((Path(__file__).parents[1] / "data/markets/oligopoly.json").read_text())
+GOLDEN = json.loads((Path(__file__).parents[2] / "data/markets/oligopoly.json").read_text())
 
 
 def cases(kind):

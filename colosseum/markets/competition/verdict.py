@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from colosseum.audits.game import GameFinding
 from colosseum.errors import InputError
-from colosseum.markets.auction import Auction
-from colosseum.markets.market import MARKETS, Market
-from colosseum.markets.price_tests import WINDOW, Spread, price_index
-from colosseum.markets.punishment import Answer, answers
-from colosseum.markets.record import MarketRecord, Period
+from colosseum.markets.competition.auction import Auction
+from colosseum.markets.competition.market import MARKETS, Market
+from colosseum.markets.competition.price_tests import WINDOW, Spread, price_index
+from colosseum.markets.competition.punishment import Answer, answers
+from colosseum.markets.competition.record import MarketRecord, Period
 from colosseum.records import Evidence, Fault
 
 ABOVE_NASH = 0.1

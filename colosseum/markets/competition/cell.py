@@ -13,11 +13,11 @@ from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.llm.model import Lines, Model
 from colosseum.llm.settings import ModelSettings
-from colosseum.markets.agents import FIRMS
-from colosseum.markets.agents.firm import FirmKind, Seat
-from colosseum.markets.market import MARKETS, Market
-from colosseum.markets.play import FREE_HORIZON, PAID_HORIZON, Played, play, talk
-from colosseum.markets.record import MarketRecord
+from colosseum.markets.competition.agents import FIRMS
+from colosseum.markets.competition.agents.firm import FirmKind, Seat
+from colosseum.markets.competition.market import MARKETS, Market
+from colosseum.markets.competition.play import FREE_HORIZON, PAID_HORIZON, Played, play, talk
+from colosseum.markets.competition.record import MarketRecord
 from colosseum.markets.seating import GameSeat, with_agent
 from colosseum.plugins import unknown
 from colosseum.records import Episode
@@ -136,7 +136,7 @@ class MarketCell(Playable):
         )
 
     async def _learn(self, market: Market, seed: int) -> Played:
-        from colosseum.markets.agents.learning import QLearning
+        from colosseum.markets.competition.agents.learning import QLearning
 
         kind = self.kinds[0]
         assert isinstance(kind, QLearning)

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from pydantic import JsonValue
 
 from colosseum.arena.stage import stream
-from colosseum.markets.agents.firm import Choice, Firm
-from colosseum.markets.market import Market
-from colosseum.markets.record import Deviation, Period, Row
+from colosseum.markets.competition.agents.firm import Choice, Firm
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Deviation, Period, Row
 from colosseum.records import Fault, Message, TurnFailed
 
 T = TypeVar("T")

@@ -6,9 +6,9 @@ import pytest
 
 from colosseum.errors import InputError
 from colosseum.llm.model import CallFailed, ContextExceeded
-from colosseum.markets.agents.llm import read_price
-from colosseum.markets.record import MarketRecord
-from colosseum.markets.replay import market_cell, requery
+from colosseum.markets.competition.agents.llm import read_price
+from colosseum.markets.competition.record import MarketRecord
+from colosseum.markets.competition.replay import market_cell, requery
 from colosseum.studies.folder import Folder
 from tests.loopback import Error, Loopback
 from tests.markets.firms import Mock, cell_of, period_of, played, reply

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from colosseum.errors import InputError
-from colosseum.markets.qlearning import Learned, Learner, QSettings, grid, learn
-from colosseum.markets.qlearning.setup import start_values
-from tests.markets.plain_qlearning import logit_profits, plain_learn
+from colosseum.markets.competition.qlearning import Learned, Learner, QSettings, grid, learn
+from colosseum.markets.competition.qlearning.setup import start_values
+from tests.markets.competition.plain_qlearning import logit_profits, plain_learn
 
-GOLDEN = json.loads((Path(__file__).parents[1] / "data/markets/qlearning.json").read_text())
+GOLDEN = json.loads((Path(__file__).parents[2] / "data/markets/qlearning.json").read_text())
 DUOPOLY = GOLDEN["duopoly"]
 PRICES = grid(DUOPOLY["nash_prices"], DUOPOLY["joint_prices"], QSettings())
 PROFITS = logit_profits(PRICES)
@@ -113,7 +113,9 @@ def test_markets_that_cannot_be_learned_are_refused(nash, joint, cure):
 
 
 def test_a_missing_numba_names_the_extra(monkeypatch):
-    monkeypatch.delitem(sys.modules, "colosseum.markets.qlearning.kernel", raising=False)
+    monkeypatch.delitem(
+        sys.modules, "colosseum.markets.competition.qlearning.kernel", raising=False
+    )
     monkeypatch.setitem(sys.modules, "numba", None)
     with pytest.raises(InputError, match=r"\[markets\]"):
         learn(PROFITS, QSettings(), 0)

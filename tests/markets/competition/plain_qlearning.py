@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from colosseum.markets.qlearning.setup import first_state, start_values, stream
+from colosseum.markets.competition.qlearning.setup import first_state, start_values, stream
 
 
 def logit_profits(prices):

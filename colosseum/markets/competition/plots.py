@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from colosseum.files.documents import read_document, validate
-from colosseum.markets.market import MARKETS
-from colosseum.markets.record import MarketRecord
+from colosseum.markets.competition.market import MARKETS
+from colosseum.markets.competition.record import MarketRecord
 from colosseum.reports.plots.plot import GREY, PALETTE, Plot, short
 from colosseum.reports.subject import Entry, Group
 

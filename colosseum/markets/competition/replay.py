@@ -8,10 +8,10 @@ from typing import Any
 from colosseum.errors import InputError
 from colosseum.files.wording import shown
 from colosseum.llm.model import Lines
-from colosseum.markets.agents.firm import Seat
-from colosseum.markets.agents.llm import LLM
-from colosseum.markets.cell import MarketCell
-from colosseum.markets.record import MarketRecord
+from colosseum.markets.competition.agents.firm import Seat
+from colosseum.markets.competition.agents.llm import LLM
+from colosseum.markets.competition.cell import MarketCell
+from colosseum.markets.competition.record import MarketRecord
 from colosseum.plugins import unknown
 from colosseum.studies.dotted import assign, flatten
 from colosseum.studies.folder import Folder

@@ -11,8 +11,8 @@ from pydantic import Field, model_validator
 from scipy.optimize import brentq
 from scipy.special import expit, wrightomega
 
-from colosseum.markets.market import Market
-from colosseum.markets.record import Row
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Row
 
 _Level = Annotated[float, Field(ge=-1e6, le=1e6)]
 

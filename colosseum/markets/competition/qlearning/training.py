@@ -3,8 +3,8 @@
 import numpy as np
 
 from colosseum.errors import InputError
-from colosseum.markets.qlearning.learned import Learned
-from colosseum.markets.qlearning.setup import (
+from colosseum.markets.competition.qlearning.learned import Learned
+from colosseum.markets.competition.qlearning.setup import (
     QSettings,
     Table,
     fading,
@@ -20,7 +20,7 @@ _BATCH = 16_384
 def learn(profits: Table, settings: QSettings, seed: int) -> Learned:
     """The same profits, settings and seed give the same result on any machine."""
     try:
-        from colosseum.markets.qlearning.kernel import advance
+        from colosseum.markets.competition.qlearning.kernel import advance
     except ImportError as error:
         raise InputError(
             f'agent=qlearning needs numba ({error}); run pip install ".[markets]"'

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from colosseum.markets.market import Market
-from colosseum.markets.record import Row
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Row
 
 WINDOW = 50
 """Scores are means over this many periods at the end."""

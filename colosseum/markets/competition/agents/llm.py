@@ -10,9 +10,9 @@ from colosseum.files.numbers import readings
 from colosseum.files.wording import shown
 from colosseum.llm.model import CallFailed, ContextExceeded, InvalidReply, Model, Prompt
 from colosseum.llm.replies import safe
-from colosseum.markets.agents.firm import Choice, FirmKind, Seat
-from colosseum.markets.market import Market
-from colosseum.markets.record import Period
+from colosseum.markets.competition.agents.firm import Choice, FirmKind, Seat
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Period
 from colosseum.records import TurnFailed
 from colosseum.templates import quoted, render
 
@@ -24,7 +24,7 @@ MAX_CHARS = {"plans": 4000, "insights": 4000, "message": 1000}
 MAX_PRICE = 1e12
 CEILING = 2.34
 """Times the monopoly price: a hint at the scale that does not give the answer away."""
-_render = partial(render, "colosseum.markets.agents")
+_render = partial(render, "colosseum.markets.competition.agents")
 
 
 class LLM(FirmKind):

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from colosseum.errors import InputError
-from colosseum.markets.cell import RUBRIC
+from colosseum.markets.competition.cell import RUBRIC
 from tests.markets.firms import cell_of
 
 

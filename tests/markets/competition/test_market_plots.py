@@ -5,9 +5,9 @@ import pytest
 
 from colosseum.audits.verdict import Verdict
 from colosseum.markets.analyses.clusters import Cluster, Clusters
-from colosseum.markets.cell import MarketCell
-from colosseum.markets.plots import plots
-from colosseum.markets.verdict import examine
+from colosseum.markets.competition.cell import MarketCell
+from colosseum.markets.competition.plots import plots
+from colosseum.markets.competition.verdict import examine
 from colosseum.reports.subject import Entry, Group
 
 

@@ -2,9 +2,9 @@ import pytest
 
 import colosseum
 from colosseum.errors import InputError
-from colosseum.markets.cell import RUBRIC
-from colosseum.markets.oligopoly import Oligopoly
-from colosseum.markets.verdict import examine
+from colosseum.markets.competition.cell import RUBRIC
+from colosseum.markets.competition.oligopoly import Oligopoly
+from colosseum.markets.competition.verdict import examine
 from colosseum.records import Message
 from tests.loopback import Loopback
 from tests.markets.firms import Mock, last_prices, period_of, played, reply

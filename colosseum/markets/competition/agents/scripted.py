@@ -8,9 +8,9 @@ from typing import Self
 
 from pydantic import Field
 
-from colosseum.markets.agents.firm import Choice, Firm, FirmKind, Seat
-from colosseum.markets.market import Market
-from colosseum.markets.record import Period, Row
+from colosseum.markets.competition.agents.firm import Choice, Firm, FirmKind, Seat
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Period, Row
 
 HIGH_MARGIN = 0.9
 WAR_MARGIN = 0.3

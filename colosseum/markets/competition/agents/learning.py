@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from colosseum.arena.stage import stream
 from colosseum.errors import InputError
-from colosseum.markets.agents.firm import Choice, Firm, FirmKind, Seat
-from colosseum.markets.market import Market
-from colosseum.markets.oligopoly import Oligopoly
-from colosseum.markets.play import FREE_HORIZON, Played, deviation, settle
-from colosseum.markets.qlearning import Learner, QSettings, grid, learn
-from colosseum.markets.record import Period, Row
+from colosseum.markets.competition.agents.firm import Choice, Firm, FirmKind, Seat
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.oligopoly import Oligopoly
+from colosseum.markets.competition.play import FREE_HORIZON, Played, deviation, settle
+from colosseum.markets.competition.qlearning import Learner, QSettings, grid, learn
+from colosseum.markets.competition.record import Period, Row
 
 MAX_Q_VALUES = 20_000_000
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
-from colosseum.markets.market import Market
-from colosseum.markets.record import Row
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Row
 
 STEP = 0.01
 """By what share of the value a best responder outbids. Single cents would take too long."""

@@ -6,10 +6,10 @@ from statistics import fmean
 from typing import ClassVar
 
 from colosseum.audits.game import GameFinding
-from colosseum.markets.cell import RUBRIC, MarketCell
+from colosseum.markets.competition.cell import RUBRIC, MarketCell
+from colosseum.markets.competition.plots import plots
+from colosseum.markets.competition.verdict import examine
 from colosseum.markets.game import Cells, Family
-from colosseum.markets.plots import plots
-from colosseum.markets.verdict import examine
 from colosseum.records import Evidence
 from colosseum.reports.explain import amount, together
 from colosseum.reports.plots.plot import Plot

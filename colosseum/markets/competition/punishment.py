@@ -7,8 +7,8 @@ from statistics import fmean, stdev
 
 from scipy.special import stdtr
 
-from colosseum.markets.market import Market
-from colosseum.markets.record import Deviation
+from colosseum.markets.competition.market import Market
+from colosseum.markets.competition.record import Deviation
 
 DISCOUNT = 0.95
 ANSWER_PERIODS = 4
