@@ -7,3 +7,8 @@ class InputError(ValueError):
 
 class WorkError(RuntimeError):
     """The input was fine but the work could not be done (exit status 1)."""
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    """The command works however Colosseum was installed, as pip keeps the copy that it finds."""
+    return InputError(f'{what} needs the {extra} extra: pip install "colosseum-audit[{extra}]"')
