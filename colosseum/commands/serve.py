@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from colosseum.commands.exits import warn
-from colosseum.errors import InputError
+from colosseum.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
     from colosseum.studies.plan import Plan
@@ -37,7 +37,7 @@ def serve(
 ) -> None:
     """Run a study in which MCP clients play some or all seats."""
     if find_spec("mcp") is None:
-        raise InputError("serving needs the mcp extra: pip install 'colosseum-audit[mcp]'")
+        raise missing_extra("colosseum serve", "mcp")
     from colosseum.agents.outside.lobby import LOBBY, Desk, Lobby
     from colosseum.agents.outside.server import serving
     from colosseum.commands.studying import carry_out

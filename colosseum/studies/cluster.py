@@ -14,7 +14,7 @@ from concurrent.futures import CancelledError
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
-from colosseum.errors import InputError, WorkError
+from colosseum.errors import InputError, WorkError, missing_extra
 from colosseum.llm.failures import Failure
 from colosseum.llm.transport import Reply, Request, Transport, send, warm
 from colosseum.studies.workers import Workers
@@ -96,7 +96,7 @@ async def dask_workers(
     try:
         import distributed
     except ImportError:
-        raise InputError('executor=dask needs an extra: pip install ".[cluster]"') from None
+        raise missing_extra("executor=dask", "cluster") from None
     dask: Any = distributed
     async with AsyncExitStack() as stack:
         target = address or await stack.enter_async_context(

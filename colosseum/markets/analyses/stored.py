@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from colosseum.dcop import Frozen
-from colosseum.errors import InputError
+from colosseum.errors import InputError, missing_extra
 from colosseum.files.write import write_atomic
 from colosseum.markets.competition.record import MarketRecord
 from colosseum.studies.cell import episode_id
@@ -91,4 +91,4 @@ def library(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError:
-        raise InputError(f'this analysis needs {name}; run pip install ".[markets]"') from None
+        raise missing_extra("this analysis", "markets") from None

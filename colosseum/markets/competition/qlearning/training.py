@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from colosseum.errors import InputError
+from colosseum.errors import missing_extra
 from colosseum.markets.competition.qlearning.learned import Learned
 from colosseum.markets.competition.qlearning.setup import (
     QSettings,
@@ -22,9 +22,7 @@ def learn(profits: Table, settings: QSettings, seed: int) -> Learned:
     try:
         from colosseum.markets.competition.qlearning.kernel import advance
     except ImportError as error:
-        raise InputError(
-            f'agent=qlearning needs numba ({error}); run pip install ".[markets]"'
-        ) from error
+        raise missing_extra("agent=qlearning", "markets") from error
 
     shape, firms = profits.shape[:-1], profits.shape[-1]
     q = np.stack([start_values(profits, firm, settings.delta) for firm in range(firms)])
