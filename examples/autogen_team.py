@@ -16,7 +16,7 @@ from autogen_core.models import ChatCompletionClient
 from autogen_ext.models.replay import ReplayChatCompletionClient
 
 import colosseum
-from colosseum.records import View
+from colosseum import View
 
 
 def model_for(view: View) -> ChatCompletionClient:

@@ -15,7 +15,7 @@ from langchain_core.language_models import BaseChatModel, FakeListChatModel
 from langgraph.graph import END, START, StateGraph
 
 import colosseum
-from colosseum.records import View
+from colosseum import View
 
 
 class Turn(TypedDict, total=False):

@@ -10,6 +10,7 @@ from colosseum.files.documents import read_documents, validate
 from colosseum.files.json_text import parse_json
 from colosseum.files.text import read_text
 from colosseum.files.wording import listed, shown
+from colosseum.importers.logs import transcript
 from colosseum.importers.logs.formats import IMPORTERS, claimant_of, converted, reader_of
 from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
@@ -46,6 +47,8 @@ def _read(path: Path, tools: ToolMap) -> Iterator[Episode]:
     if claimant := claimant_of(path):
         yield from converted(claimant.read_path(path), tools, str(path))
         return
+    if path.suffix.lower() in transcript.SUFFIXES and path.is_file():
+        raise InputError(f"{path}: this table is no log; {transcript.EXPECTED}")
     rest = read_documents(path)
     try:
         place, first = next(rest)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
 
 
@@ -45,6 +46,8 @@ class Log:
     no_senders: str | None = None
     """The same for who spoke and called."""
     warnings: list[str] = field(default_factory=list)
+    tools: ToolMap | None = None
+    """Which calls are messages and actions, where the format itself says so."""
 
 
 class Reader(Protocol):

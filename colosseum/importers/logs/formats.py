@@ -17,7 +17,7 @@ from colosseum.records import Episode
 
 _log = logging.getLogger(__name__)
 
-# Plain chat comes last, because other formats hold messages of its shape.
+# The plainest formats come last, because others hold messages of their shape.
 _BUILT_IN = (
     "autogen",
     "langgraph",
@@ -26,7 +26,9 @@ _BUILT_IN = (
     "inspect_ai",
     "terrarium",
     "openai_agents",
+    "openai_calls",
     "openai_chat",
+    "transcript",
 )
 IMPORTERS = Registry(
     "importer",
@@ -34,6 +36,7 @@ IMPORTERS = Registry(
     {name: f"colosseum.importers.logs.{name}" for name in _BUILT_IN},
 )
 _MOST_WARNINGS = 20
+_PURPOSES = ("messages", "actions", "ignore")
 
 
 @cache
@@ -65,8 +68,12 @@ def converted(logs: Iterable[Log | Episode], tools: ToolMap, place: str) -> Iter
         if isinstance(log, Episode):
             yield log
             continue
-        any_log = True
-        episode, warnings = to_episode(log, tools, inventory, place)
+        if log.tools is None:
+            any_log = True
+            episode, warnings = to_episode(log, tools, inventory, place)
+        else:
+            own = tools.model_copy(update={key: getattr(log.tools, key) for key in _PURPOSES})
+            episode, warnings = to_episode(log, own, Inventory(own), place)
         for warning in warnings:
             if warning not in warned and len(warned) < _MOST_WARNINGS:
                 warned.add(warning)

@@ -11,7 +11,7 @@ from colosseum.importers.logs.conversation import (
     first_message,
     text_of,
 )
-from colosseum.importers.logs.events import Log
+from colosseum.importers.logs.events import Log, ToolCall
 
 
 def recognises(first: Any) -> bool:
@@ -28,15 +28,23 @@ def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
         log = talk.finish()
         if any(event.sender is None for event in log.events):
             log.no_senders = 'an assistant message has no "name"; add one to each'
+        callers = {event.sender for event in log.events if isinstance(event, ToolCall)}
+        writers = {m.get("name") for m in messages if m["role"] == "assistant"}
+        if callers and len(writers) == 1 and any(e.sender not in writers for e in log.events):
+            log.no_speech = (
+                "this reads as one agent's own history, which lacks what the others did and said "
+                "in private; save each run as one list of all agents' messages, or log the calls"
+            )
         yield log
 
 
-def add_message(talk: Conversation, message: Item) -> None:
+def add_message(talk: Conversation, message: Item, chat: str | None = None) -> None:
+    """`chat` keeps apart the calls of agents who each number their own."""
     role = message["role"].strip().lower()
     name, content = message.get("name"), message.get("content")
     if role in ("tool", "function"):
         failed = bool(message.get("is_error")) or message.get("status") == "error"
-        talk.result(message.get("tool_call_id", name), content, failed)
+        talk.result(f"{chat or ''}{message.get('tool_call_id', name)}", content, failed)
     elif role in ("user", "human"):
         talk.relay(name, text_of(content))
     elif role not in ("system", "developer"):
@@ -44,8 +52,8 @@ def add_message(talk: Conversation, message: Item) -> None:
         sender = name or (None if role in ("assistant", "ai", "model") else message["role"])
         calls = calls_of(message)
         talk.say(sender, text_of(content or message.get("refusal")), ends_turn=not calls)
-        for call in calls:
-            talk.call(sender, *call)
+        for key, tool, arguments in calls:
+            talk.call(sender, f"{chat or ''}{key}", tool, arguments)
 
 
 def calls_of(message: Item) -> list[tuple[Any, Any, Any]]:
