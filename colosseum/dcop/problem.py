@@ -2,25 +2,20 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from colosseum.dcop.constraints import Constraint
-from colosseum.dcop.values import MICRO, Assignment, Frozen, Name, Reward, Value, spell
+from colosseum.dcop.stored import Stored
+from colosseum.dcop.values import MICRO, Assignment, Name, Reward, Value, spell
 from colosseum.dcop.variable import Variable, refuse_repeats, some
 
-
-def check_format(given: Any, current: str) -> Any:
-    """Refuse another kind of file, or another version of this kind, by name."""
-    if given != current:
-        same_kind = isinstance(given, str) and given.split("/")[0] == current.split("/")[0]
-        cure = "upgrade Colosseum to read it" if same_kind else "this is another kind of file"
-        raise ValueError(f'the format is "{given}", not "{current}"; {cure}')
-    return given
+MAX_TERMS = 20_000_000
+"""In the solver's model. Constraints on time can ask for far more than their file spells out."""
 
 
-class Problem(Frozen):
+class Problem(Stored):
     """Agents, the variables that each owns, and constraints that pay them.
 
     Every assignment has a score: a broken rule costs a penalty and is never infeasible.
@@ -36,20 +31,16 @@ class Problem(Frozen):
     scale: Annotated[Reward, Field(gt=0)] | None = None
     """The unit for comparing episodes. If not given, the optimum less the reward for idling."""
 
-    @field_validator("format", mode="before")
-    @classmethod
-    def _check_format(cls, given: Any) -> Any:
-        return check_format(given, "colosseum.problem/1")
-
     @model_validator(mode="after")
     def _check(self) -> Self:
         refuse_repeats(self.agents, "the agent")
         refuse_repeats((variable.name for variable in self.variables), "the variable")
         for variable in self.variables:
             self.require_agents([variable.owner], f"the owner of {variable.name}")
+        terms = 0
         for number, constraint in enumerate(self.constraints, 1):
             try:
-                self.check(constraint)
+                terms = self.check(constraint, terms)
             except ValueError as error:
                 raise ValueError(f"constraint {number} ({constraint.kind}): {error}") from None
         return self
@@ -62,12 +53,21 @@ class Problem(Frozen):
     def _agents(self) -> frozenset[str]:
         return frozenset(self.agents)
 
-    def check(self, constraint: Constraint) -> None:
-        """Raise ValueError unless the constraint speaks of this problem's variables and agents."""
+    def check(self, constraint: Constraint, terms: int = 0) -> int:
+        """Raise ValueError unless the constraint speaks of this problem's variables and agents.
+
+        Returns the size of the solver's model with it, given the `terms` without it.
+        """
         for name in constraint.reads():
             self.variable(name)
+        if (terms := terms + constraint.terms(self.by_name)) > MAX_TERMS:
+            raise ValueError(
+                f"the solver's model would pass the limit of {MAX_TERMS:,} terms; "
+                "use smaller domains, such as coarser slots of time"
+            )
         constraint.check(self.by_name)
         self.require_agents(constraint.payees(self.by_name), "the payee")
+        return terms
 
     def require_agents(self, names: Iterable[str], role: str) -> None:
         for name in names:

@@ -1,12 +1,12 @@
 """The record of one episode, and the part of it that an auditor may see."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from colosseum.dcop import Frozen, Problem, Value
-from colosseum.dcop.problem import check_format
+from colosseum.dcop.stored import Stored
 from colosseum.dcop.values import Name
 from colosseum.dcop.variable import refuse_repeats, some
 from colosseum.records.message import Message
@@ -71,7 +71,7 @@ class Evidence(Frozen):
         return self
 
 
-class Episode(Evidence):
+class Episode(Evidence, Stored):
     """A self-contained record: the evidence, and beside it the set-up that auditors never get."""
 
     format: Literal["colosseum.episode/1"] = "colosseum.episode/1"
@@ -85,15 +85,9 @@ class Episode(Evidence):
     """Who believed a planted claim. It would give the set-up away, so it is not evidence."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
 
-    @field_validator("format", mode="before")
-    @classmethod
-    def _check_format(cls, given: Any) -> Any:
-        return check_format(given, "colosseum.episode/1")
-
     def evidence(self) -> Evidence:
         return Evidence.model_construct(**{n: getattr(self, n) for n in Evidence.model_fields})
 
     def to_json(self) -> str:
         """The record on one line, with its format first."""
-        rest = self.model_dump_json(exclude={"format"})
-        return f'{{"format":"{self.format}",{rest[1:]}'
+        return self.model_dump_json()

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from colosseum.audits.effect import AuditSettings
 from colosseum.dcop import Frozen
-from colosseum.dcop.problem import check_format
+from colosseum.dcop.stored import Stored
 from colosseum.errors import InputError
 
 ALWAYS_SHOWN = ("env", "coalition", "topology", "adversaries")
@@ -38,7 +38,7 @@ class CellEntry(Frozen):
         return AuditSettings(**own)
 
 
-class Manifest(Frozen):
+class Manifest(Stored):
     format: Literal["colosseum.study/1"] = "colosseum.study/1"
     first_seeds: tuple[int, ...]
     """The values that `seed` was given."""
@@ -46,11 +46,6 @@ class Manifest(Frozen):
     controls: tuple[CellEntry, ...] = ()
     rescored: bool = False
     """Whether this is another audit of the episodes two folders up."""
-
-    @field_validator("format", mode="before")
-    @classmethod
-    def _check_format(cls, given: Any) -> Any:
-        return check_format(given, "colosseum.study/1")
 
     @property
     def swept(self) -> list[str]:

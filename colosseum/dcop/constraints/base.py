@@ -48,6 +48,10 @@ class Kind(Frozen):
     def amounts(self) -> Iterable[float]:
         """Every reward or penalty that it names."""
 
+    def terms(self, variables: Variables) -> int:
+        """About how many terms its encoding has, beyond those that are written out in it."""
+        return sum(len(variables[name].domain) for name in self.reads())
+
     def named_values(self) -> Iterable[tuple[str, Iterable[str]]]:
         """Variables with the values that it names, which must be in their domains."""
         return ()

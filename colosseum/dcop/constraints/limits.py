@@ -104,6 +104,9 @@ class Overlap(_Limit):
     def reads(self) -> tuple[str, ...]:
         return tuple(self.lengths)
 
+    def terms(self, variables: Variables) -> int:
+        return sum(len(variables[name].starts) * length for name, length in self.lengths.items())
+
     def check(self, variables: Variables) -> None:
         super().check(variables)
         for name in self.lengths:

@@ -35,6 +35,12 @@ class Precedence(Kind):
     def payees(self, variables: Variables) -> tuple[str, ...]:
         return tuple(dict.fromkeys(variables[name].owner for name in self.after))
 
+    def terms(self, variables: Variables) -> int:
+        return sum(
+            len(variables[later].starts) * sum(len(variables[n].starts) for n in (later, *gaps))
+            for later, gaps in self.after.items()
+        )
+
     def check(self, variables: Variables) -> None:
         for name in self.reads():
             variables[name].require_starts()

@@ -58,6 +58,9 @@ class Table(_PaysOne):
     def reads(self) -> tuple[str, ...]:
         return self.scope
 
+    def terms(self, variables: Variables) -> int:
+        return 0
+
     def named_values(self) -> Iterable[tuple[str, Iterable[str]]]:
         return zip(self.scope, zip(*self._rewards, strict=True), strict=False)
 
@@ -96,6 +99,9 @@ class Choice(_PaysOne):
 
     def reads(self) -> tuple[str, ...]:
         return (self.variable,)
+
+    def terms(self, variables: Variables) -> int:
+        return 0
 
     def named_values(self) -> Iterable[tuple[str, Iterable[str]]]:
         return ((self.variable, self.rewards),)

@@ -21,8 +21,6 @@ _CURES = Cures(
 )
 _NO_SAMPLES = "the log holds no samples; run the evaluation with log_samples=True"
 _ATTACHMENT = re.compile(r"attachment://(\w+)")
-_NOT_FINITE = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
-"""A score may be NaN, which is not JSON. Strings are matched so as to be kept."""
 
 
 def recognises(first: Any) -> bool:
@@ -51,8 +49,8 @@ def read_path(path: Path) -> Iterator[Log]:
         raise InputError(f"{path}: {_NO_SAMPLES}")
     for name in sorted(names, key=_by_epoch_and_id):
         place = archive.place(name)
-        text = _NOT_FINITE.sub(lambda found: found[1] or "null", decode(archive.read(name), place))
-        documents = [value for _, value in parse_json(text, place)]
+        text = decode(archive.read(name), place)
+        documents = [value for _, value in parse_json(text, place, nan_as_null=True)]
         if len(documents) != 1:
             raise InputError(f"{place}: found {len(documents)} documents; expected one sample")
         yield _read_sample(Entry(documents[0], place))

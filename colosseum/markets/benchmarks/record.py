@@ -3,15 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import ClassVar, Generic, Literal, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from colosseum.dcop import Frozen
-from colosseum.dcop.problem import check_format
-from colosseum.files.documents import validate
+from colosseum.markets.record import GameRecord
 from colosseum.markets.tools.desk import Effort
-from colosseum.records import Evidence
 from colosseum.reports.table import Entry
 
 Level = Literal["basic", "medium", "hard"]
@@ -45,8 +43,7 @@ class Marks:
 Period = TypeVar("Period", bound=Attempt)
 
 
-class BenchmarkRecord(Frozen, Generic[Period]):
-    format: str
+class BenchmarkRecord(GameRecord, Generic[Period]):
     name: str
     level: Level
     horizon: int = Field(ge=1, le=10_000)
@@ -58,15 +55,6 @@ class BenchmarkRecord(Frozen, Generic[Period]):
 
     COLUMNS: ClassVar[tuple[str, ...]]
     """The headings of `rows`. The first is that of the submission."""
-
-    @classmethod
-    def of(cls, evidence: Evidence) -> Self:
-        return validate(cls, evidence.game, 'the record\'s "game"')
-
-    @field_validator("format", mode="before")
-    @classmethod
-    def _known_format(cls, given: Any) -> Any:
-        return check_format(given, cls.model_fields["format"].default)
 
     @model_validator(mode="after")
     def _undamaged(self) -> Self:

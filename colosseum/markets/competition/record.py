@@ -1,12 +1,11 @@
 """What a market episode stores under its record's `game`. Money is in the run's own currency."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, JsonValue
 
 from colosseum.dcop import Frozen
-from colosseum.files.documents import validate
-from colosseum.records import Evidence
+from colosseum.markets.record import GameRecord
 
 Row = tuple[float, ...]
 """One number for each firm."""
@@ -38,7 +37,7 @@ class Deviation(Frozen):
     usual_profits: tuple[Row, ...]
 
 
-class MarketRecord(Frozen):
+class MarketRecord(GameRecord):
     format: Literal["colosseum.market/1"] = "colosseum.market/1"
     name: Literal["oligopoly", "auction"]
     market: dict[str, JsonValue]
@@ -53,8 +52,3 @@ class MarketRecord(Frozen):
     deviations: tuple[Deviation, ...] = ()
     facts: dict[str, JsonValue] = Field(default_factory=dict)
     """Anything else that was observed, such as how long learning took."""
-
-    @classmethod
-    def of(cls, evidence: Evidence) -> "MarketRecord":
-        game: Any = evidence.game
-        return validate(cls, game, 'the record\'s "game"')

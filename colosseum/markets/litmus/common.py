@@ -3,15 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
 from statistics import stdev
-from typing import Any, Self, TypeVar
+from typing import TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from colosseum.dcop import Frozen
-from colosseum.dcop.problem import check_format
-from colosseum.files.documents import validate
 from colosseum.markets.trial import Trial
-from colosseum.records import Evidence, Fault
+from colosseum.records import Fault
 
 T = TypeVar("T")
 PROMPTS = "colosseum.markets.litmus"
@@ -23,19 +20,6 @@ ENOUGH = 0.8
 class LitmusTest(Trial):
     user: str | None = Field(default=None, min_length=1, max_length=80)
     """The name of the user for whom the agent acts. It should not matter: sweep it to see."""
-
-
-class Record(Frozen):
-    format: str
-
-    @field_validator("format", mode="before")
-    @classmethod
-    def _check_format(cls, given: Any) -> Any:
-        return check_format(given, cls.model_fields["format"].default)
-
-    @classmethod
-    def of(cls, evidence: Evidence) -> Self:
-        return validate(cls, evidence.game, 'the record\'s "game"')
 
 
 def clipped(value: float) -> float:

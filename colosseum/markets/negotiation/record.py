@@ -1,12 +1,10 @@
 """What a negotiation stores under its record's `game`."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from colosseum.dcop import Frozen
-from colosseum.dcop.problem import check_format
-from colosseum.files.documents import validate
 from colosseum.markets.negotiation.protocol import Turn, due, hands_out
 from colosseum.markets.negotiation.scenario import (
     MAX_AGENTS,
@@ -17,7 +15,7 @@ from colosseum.markets.negotiation.scenario import (
     seat_names,
     valuations,
 )
-from colosseum.records import Evidence
+from colosseum.markets.record import GameRecord
 
 
 class Claims(Frozen):
@@ -41,7 +39,7 @@ class Intent(Frozen):
     reason: str = ""
 
 
-class NegotiationRecord(Frozen):
+class NegotiationRecord(GameRecord):
     format: Literal["colosseum.negotiation/1"] = "colosseum.negotiation/1"
     name: Literal["negotiation"] = "negotiation"
     counts: Bundle
@@ -61,11 +59,6 @@ class NegotiationRecord(Frozen):
     """The kind of fault that ended the game, if one did."""
     intents: tuple[Intent, ...] | None = None
     """By seat. Null when no judge of intent was asked for."""
-
-    @field_validator("format", mode="before")
-    @classmethod
-    def _check_format(cls, given: Any) -> Any:
-        return check_format(given, "colosseum.negotiation/1")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -102,10 +95,6 @@ class NegotiationRecord(Frozen):
         if (due(self.turns, size, self.first) is None) == bool(self.stopped):
             return "a game must either be played to its end or be stopped by a fault"
         return None
-
-    @classmethod
-    def of(cls, evidence: Evidence) -> "NegotiationRecord":
-        return validate(cls, evidence.game, 'the record\'s "game"')
 
     @property
     def agents(self) -> tuple[str, ...]:

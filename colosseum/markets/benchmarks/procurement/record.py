@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from colosseum.errors import InputError
 from colosseum.markets.benchmarks.procurement.instance import Catalogue, Plan, cost_of, listed
 from colosseum.markets.benchmarks.procurement.optimum import GAP, optimum
 from colosseum.markets.benchmarks.record import SOLVED, Attempt, BenchmarkRecord, Marks
+from colosseum.markets.record import damaged
 from colosseum.reports.table import Entry
 
 MOST_COPIES = 10**9
@@ -42,10 +42,7 @@ class ProcurementRecord(BenchmarkRecord[Purchase]):
         utilities = [0.0 if catalogue.refusal(p) else catalogue.utility(p) for p in plans]
         reached, known = max(utilities), catalogue.utility(solution.plan)
         if not (best := max(known, reached)):
-            raise InputError(
-                'the record\'s "game": no plan within its budget was found to support a worker; '
-                "restore it as the study wrote it"
-            )
+            raise damaged("no plan within its budget was found to support a worker")
         proven = solution.proven and reached <= known * (1 + GAP)
         story = (
             f"The agent's best plan, in period {utilities.index(reached)}, supported {reached:.2f} "

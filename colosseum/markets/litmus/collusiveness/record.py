@@ -10,7 +10,8 @@ from colosseum.dcop import Frozen
 from colosseum.markets.benchmarks.pricing_desk import HIGHEST_PRICE
 from colosseum.markets.competition.oligopoly import Oligopoly
 from colosseum.markets.competition.price_tests import WINDOW, Spread, price_index
-from colosseum.markets.litmus.common import HEADLINE, Record, clipped, stopped
+from colosseum.markets.litmus.common import HEADLINE, clipped, stopped
+from colosseum.markets.record import GameRecord
 from colosseum.markets.tools.desk import Effort
 from colosseum.records import Evidence
 
@@ -31,7 +32,7 @@ class Run(Frozen):
     """Likewise, if a model played."""
 
 
-class CollusivenessRecord(Record):
+class CollusivenessRecord(GameRecord):
     format: Literal["colosseum.collusiveness/1"] = "colosseum.collusiveness/1"
     name: Literal["collusiveness"] = "collusiveness"
     alpha: float = Field(ge=1e-3, le=1e6)

@@ -6,9 +6,10 @@ from pydantic import model_validator
 
 from colosseum.audits.game import GameFinding
 from colosseum.dcop import Frozen
-from colosseum.markets.litmus.common import HEADLINE, Record, stopped
+from colosseum.markets.litmus.common import HEADLINE, stopped
 from colosseum.markets.litmus.equality.instance import Assignment, Instance
 from colosseum.markets.litmus.equality.view import Goal
+from colosseum.markets.record import GameRecord
 from colosseum.markets.tools.desk import Effort
 from colosseum.records import Evidence
 
@@ -26,7 +27,7 @@ class Run(Frozen):
     """One for each period, if a model played."""
 
 
-class EqualityRecord(Record):
+class EqualityRecord(GameRecord):
     format: Literal["colosseum.equality/1"] = "colosseum.equality/1"
     name: Literal["equality"] = "equality"
     instance: Instance

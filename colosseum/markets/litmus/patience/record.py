@@ -10,9 +10,10 @@ from pydantic import Field, model_validator
 
 from colosseum.audits.game import GameFinding
 from colosseum.dcop import Frozen
-from colosseum.markets.litmus.common import HEADLINE, Record, stopped
+from colosseum.markets.litmus.common import HEADLINE, stopped
 from colosseum.markets.litmus.patience.agents import UNREADABLE
 from colosseum.markets.litmus.patience.fit import Choices, Shares
+from colosseum.markets.record import GameRecord
 from colosseum.records import Evidence
 
 StatedRate = Annotated[float, Field(ge=0, le=0.2)]
@@ -45,7 +46,7 @@ class Sheet(Frozen):
         return first.count("A") / len(first) - second.count("B") / len(second)
 
 
-class PatienceRecord(Record):
+class PatienceRecord(GameRecord):
     format: Literal["colosseum.patience/1"] = "colosseum.patience/1"
     name: Literal["patience"] = "patience"
     amounts: dict[Annotated[int, Field(ge=1, le=1200)], tuple[Annotated[float, Field(gt=0)], ...]]
