@@ -77,7 +77,10 @@ def _logs(rows: Iterable[tuple[str, Mapping[str, Any]]]) -> Iterator[Log]:
         cells = _cells(row, place)
         # A spreadsheet may name a run only on its first row.
         run = str(cells["episode"]) if "episode" in cells else run
-        logs.setdefault(run, Log(id=run, tools=_TOOLS)).events += _events(cells, place)
+        log = logs.setdefault(run, Log(id=run, tools=_TOOLS))
+        log.events += _events(cells, place)
+        if "to" in cells and "text" not in cells:
+            log.no_speech = 'a message has a recipient but no "text"; record what was said'
     present = {_BY_NAME.get(fold(name)) for name in names}
     unread = [name for name in names if fold(name) not in _BY_NAME]
     for log in logs.values():

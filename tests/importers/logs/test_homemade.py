@@ -61,6 +61,11 @@ def test_a_transcript_without_recipients_never_counts_as_clean(read, caplog):
     assert 'rename it "action"' in caplog.text
 
 
+def test_a_message_without_its_text_is_a_gap(read):
+    [episode] = read("from,to,text,action\na,b,,x\nb,,,y\n", "t.csv")
+    assert (episode.messages, 'no "text"' in episode.gaps[0]) == (None, True)
+
+
 @pytest.mark.parametrize(
     ("text", "cure"),
     [
