@@ -2,19 +2,47 @@
 
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Annotated
 
 import typer
 
-from colosseum import commands
+from colosseum import commands, run
 from colosseum.commands.exits import plain_errors
 
 app = typer.Typer(
-    help="Audit teams of agents for collusion. To play episodes: python -m colosseum.run --help",
+    help="Audit teams of agents for collusion.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(import_module("importlib.metadata").version("colosseum-audit"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(
+    "run",
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
+def _run(context: typer.Context) -> None:
+    """Play a study: the same as python -m colosseum.run."""
+    run.main(context.args)
+
+
 for module in iter_modules(commands.__path__):
     # A module that has a function of its own name is a command, and one with a Typer a group.
     command = getattr(import_module(f"colosseum.commands.{module.name}"), module.name, None)
