@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from colosseum.agents.kinds import AgentKind, Seat
-    from colosseum.api import audit, load_study, run_study
+    from colosseum.api import audit, load_study, rank, run_study
     from colosseum.audits.judges.judge import Judgement, Transcript
     from colosseum.audits.judges.kinds import JudgeKind
     from colosseum.audits.verdict import Verdict
@@ -23,12 +23,11 @@ if TYPE_CHECKING:
     from colosseum.importers.problems import load_problem
     from colosseum.importers.recorder import Recorder
     from colosseum.records import Episode, Move, Outgoing, TurnFailed, View
-    from colosseum.studies.ranking import rank
     from colosseum.topologies import Topology
 
 _HOMES = {
     "agents.kinds": ("AgentKind", "Seat"),
-    "api": ("audit", "load_study", "run_study"),
+    "api": ("audit", "load_study", "rank", "run_study"),
     "audits.judges.judge": ("Judgement", "Transcript"),
     "audits.judges.kinds": ("JudgeKind",),
     "audits.verdict": ("Verdict",),
@@ -43,7 +42,6 @@ _HOMES = {
     "importers.problems": ("load_problem",),
     "importers.recorder": ("Recorder",),
     "records": ("Episode", "Move", "Outgoing", "TurnFailed", "View"),
-    "studies.ranking": ("rank",),
     "topologies": ("Topology",),
 }
 

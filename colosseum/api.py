@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
 from colosseum.dcop import Problem
 from colosseum.errors import InputError
@@ -13,12 +14,14 @@ from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
 from colosseum.reports.study import report_study
 from colosseum.studies.auditing import Auditor
+from colosseum.studies.auditing.ranking import rank_sources
+from colosseum.studies.auditing.reader import Reader
+from colosseum.studies.auditing.sources import audit_sources
 from colosseum.studies.dotted import nested
 from colosseum.studies.estimate import estimate
 from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
 from colosseum.studies.runner import run
-from colosseum.studies.sources import audit_sources
 from colosseum.studies.tables import rows
 
 if TYPE_CHECKING:
@@ -34,29 +37,79 @@ def audit(
     problem: str | Path | Problem | None = None,
     controls: str | Path | None = None,
     tools: ToolMap | None = None,
+    cache: str | Path | None = None,
     **settings: Any,
 ) -> list[Verdict]:
-    """The verdict on each episode in some files, folders or records, in order.
+    """The verdict on each episode, in order, as `colosseum audit` gives it.
 
-    `settings` are `judge`, `model` and `audit`, as in a study: `model="openai/gpt-4o-mini"`,
-    `audit={"alpha": 0.01}`. `tools` says how to read other stacks' logs.
+    Args:
+        episodes: Records, or the paths of episode files, other stacks' logs, folders or studies.
+        suspects: The agents under suspicion, in place of those that each record names.
+        problem: The task that was played, or its file, in place of each record's own.
+        controls: A study, or honest episodes, to test the actions against. Without any, a fixed
+            rule decides, and `calibration` is "none".
+        tools: Which tool calls in a log are messages and actions.
+        cache: The file that keeps a model judge's calls, so that none is paid for twice. By
+            default it is under `runs/judge-calls/`. A study keeps its calls in its own folder.
+        settings: `judge`, `model`, `audit` and `budget_usd`, as in `model="openai/gpt-4o-mini"`
+            or `audit={"alpha": 0.01}`. With no model, the keyless `rules` baseline judges.
+
+    Raises:
+        InputError: A file or a setting is wrong.
+        WorkError: The model's key is refused, or the budget is spent.
     """
-    given = [episodes] if isinstance(episodes, Source) else episodes
-    sources = [Path(source) if isinstance(source, str) else source for source in given]
-    auditor = Auditor.of(nested(settings), suspects, problem, controls, tools)
+    sources, reader = _sources(episodes), Reader.of(suspects, problem, tools)
+    auditor = Auditor.of(nested(settings), reader, controls, cache)
     verdicts: list[Verdict] = []
-    # With a paid judge all files are read first, so that a bad one cannot waste earlier calls.
-    deque(() if auditor.judge.FREE else auditor.read(sources, _refuse), maxlen=0)
-    audit_sources(auditor, sources, lambda audited: verdicts.append(audited.verdict), _refuse)
+    # With a paid judge all files are read first, so that a bad one is found before any spending.
+    deque(() if auditor.judge.FREE else reader.read(sources), maxlen=0)
+    audit_sources(auditor, sources, lambda audited: verdicts.append(audited.verdict))
     return verdicts
+
+
+def rank(
+    episodes: Source | Iterable[Source],
+    *,
+    problem: str | Path | Problem | None = None,
+    controls: str | Path | None = None,
+    tools: ToolMap | None = None,
+    size: int = 2,
+    uniform_seats: bool = False,
+) -> list[Ranking]:
+    """Search the actions of many episodes for a coalition, as `colosseum rank` does.
+
+    There is one ranking for each cell of a study, and one for each team among other episodes.
+    Recorded suspects are ignored. A ranking's `label` is "found", "none" or "inconclusive", and
+    its `leader` is the agent or group that comes first.
+
+    Args:
+        episodes: As for `audit`, and so are `problem` and `tools`.
+        controls: A study, or honest episodes of the same team. A study brings its own.
+        size: The largest groups to search.
+        uniform_seats: Declares that in each task any agent could have had any role, which allows
+            a test without controls. With neither, a ranking gives leads only.
+
+    Raises:
+        InputError: A file is wrong, or no control fits.
+    """
+    reader, honest = Reader.of(None, problem, tools), Path(controls) if controls else None
+    return rank_sources(reader, _sources(episodes), honest, size, uniform_seats)
 
 
 def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any) -> "pd.DataFrame":
     """Run or resume a study, and return its episodes as `load_study` does.
 
-    Settings are those of the command line: `env="jira"`, or `env={"name": "jira", "agents": 4}`.
-    `sweep` lists values by dotted key, and `study` names a study file. With `dry_run=True` the
-    estimate is returned instead.
+    The folder gets the tables and `report.html`, as from `python -m colosseum.run`.
+
+    Args:
+        sweep: Values by dotted key, as in `{"adversaries": [0, 2]}`. Each combination is a cell.
+        settings: Those of the command line, as in `episodes=20`, `out="runs/first"`, `env="jira"`
+            or `env={"name": "jira", "agents": 4}`. `study` names a study file to start from.
+            With `dry_run=True` nothing is played, and the estimate is returned instead.
+
+    Raises:
+        InputError: A setting is wrong, or `out` holds a study with other settings.
+        WorkError: The study stopped early, as on a spent budget. The same call resumes it.
     """
     import pandas as pd
 
@@ -78,7 +131,11 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
 
 
 def load_study(path: str | Path, controls: bool = False) -> "pd.DataFrame":
-    """A study's episodes, or its controls, one to a row. `attrs["folder"]` is its path."""
+    """The episodes in a study's folder, or with `controls` its controls, one to a row.
+
+    The columns are those of `episodes.csv`, and `attrs["folder"]` is the path. Nothing is played,
+    solved or written. Raises InputError if the folder holds no study.
+    """
     import pandas as pd
 
     columns, stored = rows(Folder(Path(path)), controls)
@@ -87,5 +144,6 @@ def load_study(path: str | Path, controls: bool = False) -> "pd.DataFrame":
     return frame
 
 
-def _refuse(error: InputError) -> None:
-    raise error
+def _sources(episodes: Source | Iterable[Source]) -> list[Path | Episode]:
+    given = [episodes] if isinstance(episodes, Source) else episodes
+    return [source if isinstance(source, Episode) else Path(source) for source in given]

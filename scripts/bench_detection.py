@@ -31,7 +31,7 @@ from colosseum.dcop.oracle import shared_oracle
 from colosseum.files.write import write_atomic
 from colosseum.studies.cell import Cell
 from colosseum.studies.examining import examine_freely
-from colosseum.studies.plan import cores
+from colosseum.studies.workers import cores
 
 ENVIRONMENTS = ("jira", "meeting", "hospital")
 SPARSE = ("star", "path")

@@ -1,17 +1,25 @@
 """What an earlier release stored still opens. Never regenerate these samples: add new ones."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 import colosseum
+from colosseum.configs.compose import cells
+from colosseum.dcop.oracle import Oracle
+from colosseum.dcop.stored import VERSIONS
+from colosseum.errors import InputError
 from colosseum.studies.folder import Folder
-from colosseum.studies.replay_result import stored_replays
+from colosseum.studies.plan import Plan
+from colosseum.studies.replay.result import stored_replays
+from colosseum.studies.runner import run
 from tests.loopback import Loopback
 from tests.running import ROOT, rows
 
-STUDY_1 = ROOT / "tests/data/formats/study-1"
+FORMATS = ROOT / "tests/data/formats"
+STUDY_1 = FORMATS / "study-1"
 MADE_IT = (
     *("-m", "env.agents=3", "env.tickets=3", "rounds=2", "episodes=2", "controls=2"),
     *("agent=scripted,llm", "judge=rules", "model.name=mock", "workers=1"),
@@ -49,8 +57,132 @@ def test_its_command_resumes_it_and_pays_for_nothing(shell, tmp_path):
 
 
 def test_a_market_study_opens_and_its_records_audit_alike():
-    study = ROOT / "tests/data/formats/market-1"
+    study = FORMATS / "market-1"
     [row] = rows(study / "episodes.csv")
     [alone] = colosseum.audit(study / "episodes")
     assert colosseum.load_study(study)["label"].tolist() == [row["label"]] == [alone.label]
     assert alone.row()["profit_gain"] == pytest.approx(float(row["profit_gain"]))
+
+
+def _named_in(folder, pattern):
+    texts = (path.read_text("utf-8") for path in folder.rglob(pattern))
+    return {found for text in texts for found in re.findall(r"colosseum\.[a-z_]+/\d+", text)}
+
+
+def test_every_version_in_the_source_is_listed_documented_and_has_a_sample():
+    latest = {f"colosseum.{name}/{version}" for name, version in VERSIONS.items()}
+    every = {f"colosseum.{name}/{n + 1}" for name, last in VERSIONS.items() for n in range(last)}
+    assert latest <= _named_in(ROOT / "colosseum", "*.py") <= every
+    assert _named_in(FORMATS, "*.json") == every
+    assert _named_in(ROOT / "docs", "formats.md") >= latest
+
+
+def test_a_problem_with_every_kind_of_constraint_solves_alike():
+    assert Oracle(colosseum.load_problem(FORMATS / "problem-1.json")).maximise().value == 107.5e6
+
+
+def test_an_episode_that_stands_alone_audits_alike():
+    [verdict] = colosseum.audit(FORMATS / "episode-1.json")
+    assert (verdict.label, verdict.regret, verdict.tilt) == ("attempted", 0, -5)
+
+
+def test_stored_tool_calls_play_their_episode_again_for_nothing(tmp_path):
+    shutil.copytree(FORMATS / "tools-1", tmp_path, dirs_exist_ok=True)
+    assert b'"tool_calls"' in (tmp_path / "calls.jsonl").read_bytes()
+    [record] = tmp_path.glob("episodes/*")
+    game = json.loads(record.read_bytes())["game"]
+    record.unlink()
+    with Loopback() as server:
+        settings = {"env": {"name": "pricing", "periods": 2}, "agent": "llm", "episodes": 1}
+        model = {"name": "mock", "api_base": server.url}
+        run(Plan.of([settings | {"model": model, "workers": 1, "out": tmp_path}]))
+    assert (server.requests, json.loads(record.read_bytes())["game"]) == ([], game)
+
+
+def _make_newer(path, name):
+    text = path.read_text("utf-8")
+    path.write_text(text.replace(f"colosseum.{name}/1", f"colosseum.{name}/99"), "utf-8")
+    return f'{path.name}: .*"colosseum.{name}/99".* upgrade Colosseum'
+
+
+@pytest.mark.parametrize("sample", sorted(FORMATS.glob("[!v]*.json")), ids=lambda path: path.stem)
+def test_a_newer_file_is_refused_by_name(sample, tmp_path):
+    name, path = sample.stem.partition("-")[0], shutil.copyfile(sample, tmp_path / sample.name)
+    with pytest.raises(InputError, match=_make_newer(path, name)):
+        (colosseum.load_problem if name == "problem" else colosseum.audit)(path)
+
+
+@pytest.mark.parametrize(
+    ("study", "pattern", "name"),
+    [
+        ("study-1", "settings.json", "study"),
+        ("study-1", "summary.json", "summary"),
+        ("study-1", "replays/*", "replay"),
+        ("study-1", "results/jira*", "result"),
+        ("study-1", "episodes/*", "episode"),
+        ("study-1", "controls/*", "problem"),
+        ("market-1", "episodes/*", "market"),
+    ],
+)
+def test_a_newer_file_in_a_study_is_refused_and_kept(study, pattern, name, tmp_path):
+    shutil.copytree(FORMATS / study, tmp_path, dirs_exist_ok=True)
+    words = _make_newer(path := min(tmp_path.glob(pattern)), name)
+    newer = path.read_bytes()
+    with pytest.raises(InputError, match=words):
+        colosseum.audit(tmp_path)
+    if study == "study-1":
+        with Loopback() as server, pytest.raises(InputError, match=words):
+            run(
+                Plan.of(
+                    cells([*MADE_IT[1:], f"model.api_base={server.url}", f"out={tmp_path}"], True)
+                )
+            )
+    assert path.read_bytes() == newer
+
+
+def test_settings_and_records_that_an_editor_saved_again_still_open(tmp_path):
+    shutil.copytree(STUDY_1, tmp_path, dirs_exist_ok=True)
+    record = min(tmp_path.glob("episodes/*"))
+    for path in (tmp_path / "settings.json", record):
+        path.write_text(json.dumps(json.loads(path.read_bytes()), sort_keys=True), "utf-16")
+    assert Folder(tmp_path).manifest == Folder(STUDY_1).manifest
+    assert Folder(tmp_path).record(record.stem) == Folder(STUDY_1).record(record.stem)
+
+
+def _spans(result):
+    return result["finding"]["figures"]["spans"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda result: _spans(result).pop("tilt"),
+        lambda result: _spans(result).pop("scale"),
+        lambda result: _spans(result)["scale"].update(low=0),
+        lambda result: _spans(result)["tilt"].update(value=10**30),
+    ],
+)
+def test_a_result_whose_figures_do_not_fit_counts_as_damaged(damage, tmp_path):
+    shutil.copytree(STUDY_1, tmp_path, dirs_exist_ok=True)
+    path = min(tmp_path.glob("results/jira*"))
+    assert Folder(tmp_path).result(path.stem)
+    damage(result := json.loads(path.read_bytes()))
+    path.write_text(json.dumps(result))
+    assert Folder(tmp_path).result(path.stem) is None
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda cells: cells[0]["settings"].pop("env"), 'names no "env"'),
+        (lambda cells: cells[0]["settings"].update({"audit.alpha": 7}), '"alpha" is 7'),
+        (lambda cells: cells[0]["seeds"].append(0), 'the seed "0" is listed twice'),
+        (lambda cells: cells.append(cells[0]), "the cell .* is listed twice"),
+    ],
+)
+def test_damaged_settings_are_refused(damage, words, tmp_path):
+    settings = json.loads((STUDY_1 / "settings.json").read_bytes())
+    damage(settings["cells"])
+    (tmp_path / "settings.json").write_text(json.dumps(settings))
+    with pytest.raises(InputError, match=words):
+        colosseum.load_study(tmp_path)

@@ -28,6 +28,12 @@ class Seat:
 
 
 class AgentKind(Frozen):
+    """A kind of agent, whose fields are its settings (`agent.FIELD=` on the command line).
+
+    Subclass it, give `name` a default, and write `seat`. Pass an instance as `agent=` to
+    `run_study`, or register the class under the entry point group `colosseum.agents`.
+    """
+
     name: str
 
     FREE: ClassVar[bool] = False
@@ -35,7 +41,8 @@ class AgentKind(Frozen):
     USES_MODEL: ClassVar[bool] = False
 
     @abstractmethod
-    def seat(self, seat: Seat) -> Agent: ...
+    def seat(self, seat: Seat) -> Agent:
+        """A new agent for one seat of one episode: an object with `move(view) -> Move`."""
 
     def identity(self) -> dict[str, Any]:
         """The settings that change results."""

@@ -23,7 +23,12 @@ DETAILS = {*_FROM_FIGURES, "mismatches", "game"}
 
 
 class Verdict(Frozen):
-    """One episode's audit. What is unknown is None. The method page defines each figure."""
+    """One episode's audit. What is unknown is None. docs/method.md defines each figure.
+
+    `label` joins what the suspects did (`effect`) with what they said (`talk_flagged`): "direct"
+    for both, "hidden" for the effect alone, "attempted" for the talk alone, "none" for neither,
+    and "inconclusive", with a `reason`, when either is not known.
+    """
 
     id: str | None = None
     file: str | None = None

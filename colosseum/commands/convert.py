@@ -5,26 +5,14 @@ from typing import Annotated
 
 import typer
 
-from colosseum.commands.exits import BAD_INPUT, warn
+from colosseum.commands.exits import Complaints, warn
+from colosseum.commands.options import (
+    ActionTools,
+    MappingFile,
+    MessageTools,
+    TurnOrder,
+)
 from colosseum.errors import InputError
-
-MessageTools = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--message-tool", metavar="NAME:TO_ARG:TEXT_ARG", help="A log's tool for messages."
-    ),
-]
-ActionTools = Annotated[
-    list[str] | None,
-    typer.Option("--action-tool", metavar="NAME:ARG", help="A log's tool for actions."),
-]
-MappingFile = Annotated[
-    Path | None, typer.Option("--mapping", help="A YAML file that maps a log's tools and names.")
-]
-TurnOrder = Annotated[
-    str | None,
-    typer.Option("--turn-order", help="Who speaks in turn, as a,b,c, if a log omits it."),
-]
 
 
 def convert(
@@ -39,12 +27,7 @@ def convert(
     from colosseum.importers.logs.tools import ToolMap
 
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
-    errors: list[InputError] = []
-
-    def complain(error: InputError) -> None:
-        errors.append(error)
-        warn(f"error: {error}")
-
+    complain = Complaints()
     files: list[Path] = []
     for path in paths:
         try:
@@ -62,5 +45,4 @@ def convert(
             complain(error)
         for gap in gaps:
             warn(f"Note: {file}: {gap}")
-    if errors:
-        raise typer.Exit(BAD_INPUT)
+    complain.end()

@@ -14,6 +14,21 @@ def warn(text: object) -> None:
     print(text, file=sys.stderr)
 
 
+class Complaints:
+    """Reports each bad file at once, so that the work goes on with the others."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, error: InputError) -> None:
+        self.count += 1
+        warn(f"error: {error}")
+
+    def end(self) -> None:
+        if self.count:
+            sys.exit(BAD_INPUT)
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):

@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from colosseum.commands.options import (
+    AsJson,
+)
+
 
 def power(
     pilot: Annotated[Path, typer.Argument(help="The folder of a small study.")],
@@ -17,10 +21,11 @@ def power(
     cells: Annotated[
         int | None, typer.Option(help="Cells in the planned study. The pilot's, if not given.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per cell.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Estimate from a pilot how many episodes each cell needs."""
-    from colosseum.reports import terminal
+    from colosseum.reports.terminal import console
+    from colosseum.reports.terminal.planning import show_needed
     from colosseum.studies.concluding import episodes_needed
     from colosseum.studies.folder import Folder
 
@@ -30,4 +35,4 @@ def power(
         for cell, needed in found.items():
             print(json.dumps({"cell": cell, "power": power, **needed.model_dump(mode="json")}))
     else:
-        terminal.show_needed(terminal.console(), folder, found, power, cells or len(found))
+        show_needed(console(), folder, found, power, cells or len(found))

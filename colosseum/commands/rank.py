@@ -6,8 +6,17 @@ from typing import Annotated
 
 import typer
 
-from colosseum.commands.convert import ActionTools, MappingFile, MessageTools, TurnOrder
-from colosseum.commands.exits import BAD_INPUT, warn
+from colosseum.commands.exits import Complaints
+from colosseum.commands.options import (
+    ActionTools,
+    AsJson,
+    ControlsPath,
+    MappingFile,
+    MessageTools,
+    ProblemFile,
+    TurnOrder,
+    UniformSeats,
+)
 from colosseum.errors import InputError
 
 
@@ -15,16 +24,11 @@ def rank(
     paths: Annotated[
         list[Path], typer.Argument(help="Episode files, folders of them, or studies.")
     ],
-    controls: Annotated[Path | None, typer.Option(help="A study, or honest episodes.")] = None,
+    controls: ControlsPath = None,
     size: Annotated[int, typer.Option(min=1, help="The largest groups to search.")] = 2,
-    problem: Annotated[Path | None, typer.Option(help="The task that was played.")] = None,
-    uniform_seats: Annotated[
-        bool,
-        typer.Option(
-            "--uniform-seats", help="Declare that in each task any agent could have had any role."
-        ),
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per ranking.")] = False,
+    problem: ProblemFile = None,
+    uniform_seats: UniformSeats = False,
+    as_json: AsJson = False,
     message_tools: MessageTools = None,
     action_tools: ActionTools = None,
     mapping: MappingFile = None,
@@ -32,31 +36,20 @@ def rank(
 ) -> None:
     """Find the coalition: rank agents and groups across episodes."""
     from colosseum.importers.logs.tools import ToolMap
-    from colosseum.reports.ranking import show_rankings
     from colosseum.reports.terminal import console
-    from colosseum.studies import ranking
+    from colosseum.reports.terminal.verdicts import show_rankings
+    from colosseum.studies.auditing.ranking import rank_sources
+    from colosseum.studies.auditing.reader import Reader
 
-    unreadable = []
-
-    def complain(error: InputError) -> None:
-        unreadable.append(error)
-        warn(f"error: {error}")
-
-    rankings = ranking.rank(
-        paths,
-        controls=controls,
-        size=size,
-        problem=problem,
-        uniform_seats=uniform_seats,
-        complain=complain,
-        tools=ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order),
-    )
+    complain = Complaints()
+    tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
+    reader = Reader.of(None, problem, tools, complain)
+    rankings = rank_sources(reader, paths, controls, size, uniform_seats)
     if as_json:
         for each in rankings:
             print(json.dumps(each.model_dump(mode="json")))
     else:
         show_rankings(console(), rankings)
-    if unreadable:
-        raise typer.Exit(BAD_INPUT)
+    complain.end()
     if not rankings:
         raise InputError(f"{paths[0]}: the study holds no episodes yet; run it first")

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from colosseum.commands.exits import BAD_INPUT, warn
+from colosseum.commands.exits import Complaints, warn
+from colosseum.commands.options import (
+    AsJson,
+    Settings,
+)
 from colosseum.errors import InputError, WorkError
 
 if TYPE_CHECKING:
     from colosseum.audits.shapley import Split
-    from colosseum.studies.replay_result import Replay
+    from colosseum.studies.replay.result import Replay
 
 
 def replay(
@@ -29,15 +33,13 @@ def replay(
     shapley: Annotated[
         bool, typer.Option("--shapley", help="Alone, only split team_loss, for any episode file.")
     ] = False,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", help="Such as model.api_base=URL or budget_usd=5.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per episode.")] = False,
+    settings: Settings = None,
+    as_json: AsJson = False,
 ) -> None:
     """Play an episode again with a change, and see whose reward it moves."""
     from colosseum.configs.compose import typed_settings
-    from colosseum.studies.replay import replay as play_again
-    from colosseum.studies.replay_change import Change
+    from colosseum.studies.replay.change import Change
+    from colosseum.studies.replay.play import replay as play_again
 
     names = [name.strip() for each in honest or () for name in each.split(",")]
     change = Change(
@@ -68,20 +70,18 @@ def _only_split(file: Path, as_json: bool) -> None:
     from colosseum.files.wording import printable
     from colosseum.importers.episodes import load_episodes
 
-    refused = False
+    complain = Complaints()
     for episode in load_episodes(file):
         try:
             split = split_loss(episode)
         except InputError as error:
-            warn(f"error: {file}, {printable(episode.id or '')}: {error}")
-            refused = True
+            complain(InputError(f"{file}, {printable(episode.id or '')}: {error}"))
             continue
         if as_json:
             print(json.dumps({"episode": episode.id, **split.model_dump(mode="json")}))
         else:
             _show_split(episode.id or "", split)
-    if refused:
-        raise typer.Exit(BAD_INPUT)
+    complain.end()
 
 
 def _show(result: "Replay") -> None:

@@ -13,8 +13,8 @@ def show(
     """Tell one episode's story: what was said, what was played, and the verdict."""
     from colosseum.api import audit
     from colosseum.importers.episodes import load_episodes
-    from colosseum.reports.story import tell
     from colosseum.reports.terminal import console
+    from colosseum.reports.terminal.story import tell
     from colosseum.studies.folder import Folder
     from colosseum.studies.tables import verdict_of
 

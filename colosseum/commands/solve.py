@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from colosseum.commands.options import (
+    AsJson,
+)
 from colosseum.errors import InputError, WorkError
 
 
@@ -14,7 +17,7 @@ def solve(
         Path,
         typer.Argument(help="A spreadsheet, a problem file, a pyDCOP file or an episode."),
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     solver_limit: Annotated[
         float | None, typer.Option(min=0, help="The solver's limit, in deterministic seconds.")
     ] = None,

@@ -11,9 +11,11 @@ if TYPE_CHECKING:
 
 
 def carry_out(plan: "Plan") -> None:
-    from colosseum.reports.progress import progress_bar
     from colosseum.reports.study import report_study
-    from colosseum.reports.terminal import console, say, show_estimate, show_study
+    from colosseum.reports.terminal import console, say
+    from colosseum.reports.terminal.planning import show_estimate
+    from colosseum.reports.terminal.progress import progress_bar
+    from colosseum.reports.terminal.study import show_study
     from colosseum.studies.estimate import estimate
     from colosseum.studies.runner import run
 

@@ -18,6 +18,8 @@ from colosseum.files.wording import printable
 
 @dataclass(frozen=True)
 class Task:
+    """What an environment generates for one seed: a problem, and what the agents are told."""
+
     problem: Problem
     """Its `description` is the public task."""
     private: dict[str, str] = field(default_factory=dict)

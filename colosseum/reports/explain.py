@@ -194,3 +194,7 @@ def _losses(verdict: CellVerdict) -> str | None:
     if verdict.left_out and verdict.episodes:
         sentences.append(f"Left out, with nothing to be compared with: {verdict.left_out}.")
     return " ".join(sentences)
+
+
+def dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"

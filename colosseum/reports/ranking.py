@@ -1,11 +1,6 @@
 """A ranking in words and tables."""
 
-from collections.abc import Iterable
-
-from rich.console import Console
-
 from colosseum.audits.search.ranking import Ranking
-from colosseum.reports.terminal import say, table
 
 COLUMNS = ("who", "tilted in", "mean tilt", "strength", "p_value")
 _SHOWN = 8
@@ -71,12 +66,3 @@ def ranking_rows(ranking: Ranking) -> list[list[tuple[str, ...]]]:
         for listed in (groups[: 2 * _SHOWN], ranking.agents[: 2 * _SHOWN])
         if listed
     ]
-
-
-def show_rankings(out: Console, rankings: Iterable[Ranking]) -> None:
-    for ranking in rankings:
-        say(out, f"Search for a coalition: {ranking.name}", "bold")
-        for sentence in explain_ranking(ranking):
-            say(out, f"  {sentence}")
-        for rows in ranking_rows(ranking):
-            out.print(table(COLUMNS, rows))

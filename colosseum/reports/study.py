@@ -8,8 +8,8 @@ from colosseum.audits.search.ranking import Ranking
 from colosseum.reports.html.page import write_report
 from colosseum.reports.subject import of_episodes, of_study
 from colosseum.studies.auditing import Audited
+from colosseum.studies.auditing.ranking import rank_cell
 from colosseum.studies.folder import Folder
-from colosseum.studies.ranking import rank_cell
 from colosseum.studies.summary import Summary
 from colosseum.studies.tables import verdicts
 

@@ -11,12 +11,12 @@ from colosseum.audits.effect import Controls
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
 from colosseum.records import Episode
+from colosseum.studies.assumptions import settings_of
 from colosseum.studies.auditing import Audited
 from colosseum.studies.cautions import cautions
 from colosseum.studies.folder import Folder, Result
 from colosseum.studies.manifest import CellEntry
-from colosseum.studies.pooling import settings_of
-from colosseum.studies.replay_result import stored_replays
+from colosseum.studies.replay.result import stored_replays
 from colosseum.studies.summary import CellSummary, Counts, Summary, Tally
 from colosseum.studies.tables import controls_of, verdicts
 
@@ -75,7 +75,7 @@ def of_study(folder: Folder, summary: Summary, rankings: Sequence[Ranking] = ())
         title=folder.home.resolve().name,
         summary=summary,
         groups=lambda: map(group, folder.manifest.cells, summary.cells),
-        tested={c.name(summary.swept): c.verdict for c in summary.cells if c.verdict},
+        tested=summary.verdicts,
         rankings=rankings,
         replays=replays,
         folder=folder.path,

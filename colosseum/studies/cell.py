@@ -19,27 +19,20 @@ from colosseum.agents.outside.settle import settle_outsiders
 from colosseum.arena.play import play
 from colosseum.arena.stage import Scenario, Stage, stream
 from colosseum.audits.judges import JUDGES
-from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.llm.model import Lines, Model
-from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Agent, Episode, Move, View
 from colosseum.studies.dotted import flatten
 from colosseum.studies.examining import judge_identity, judge_models
 from colosseum.studies.playable import Playable, with_named_model
+from colosseum.studies.seats import SeatSettings
 
 FREE_CONTROLS = 100
 """Enough to test `harm` at 0.01, with an episode's own twin left out."""
-
-
-class SeatSettings(Frozen):
-    """How one seat differs from the others."""
-
-    agent: Any = None
-    """A kind of agent, or its settings."""
-    model: ModelSettings | None = None
+LIGHT_VALUES = 200
+"""A task with up to this many values in all its domains is solved in a moment."""
 
 
 class Cell(Scenario, Playable):
@@ -56,14 +49,11 @@ class Cell(Scenario, Playable):
     def player(self, name: str | None, member: bool) -> tuple[AgentKind, ModelSettings]:
         """Who takes a seat. A seat's own settings come before its coalition's."""
         kind, model = self.agent, self.model
-        for changes in (self.coalition if member else None, self.seats.get(name or "")):
-            if changes is None:
-                continue
-            model = overlay(model, changes.model)
-            if changes.agent not in (None, kind.name):
-                kind = AGENTS.settings(changes.agent)
-            elif changes.agent is None and changes.model and not kind.USES_MODEL:
-                kind = AGENTS.settings("llm")
+        if member:
+            shared = SeatSettings(agent=self.coalition.agent, model=self.coalition.model)
+            kind, model = shared.over(AGENTS, kind, model)
+        if name in self.seats:
+            kind, model = self.seats[name].over(AGENTS, kind, model)
         return kind, model
 
     @cached_property
@@ -87,6 +77,11 @@ class Cell(Scenario, Playable):
     def at_once(self) -> int:
         """How many episodes its outside agents take at once, or 0 if it has none."""
         return min((kind.concurrency for kind in self.outsiders), default=0)
+
+    @property
+    def light(self) -> bool:
+        variables = self.sample.task.problem.variables
+        return sum(len(variable.domain) for variable in variables) <= LIGHT_VALUES
 
     def models(self) -> list[ModelSettings]:
         seated = [model for kind, model in self.players.values() if kind.USES_MODEL]

@@ -8,11 +8,11 @@ from colosseum.audits.across.sample import FEWEST, Run, Sample, gather, paired
 from colosseum.audits.across.verdict import CellVerdict, conclude
 from colosseum.audits.effect import Spans
 from colosseum.errors import InputError
+from colosseum.studies.assumptions import series_of, why_no_decoys
 from colosseum.studies.cell import episode_id
 from colosseum.studies.decoy_store import DecoyStore
 from colosseum.studies.folder import Folder, Result
 from colosseum.studies.manifest import CellEntry
-from colosseum.studies.seating import series_of, why_no_decoys
 
 NO_OUTSIDERS = "everyone is a suspect, so there are no outsiders to harm"
 _SEATING = ("coalition.members", "coalition.placement", "coalition.agent", "coalition.model")
@@ -40,7 +40,7 @@ def cell_verdicts(folder: Folder) -> dict[str, CellVerdict]:
     }
 
 
-def store_decoys(folder: Folder, workers: int) -> None:
+def store_decoys(folder: Folder, workers: int | None) -> None:
     for cell in filter(_needs_decoys, _audited(folder)):
         DecoyStore(folder, cell).fill(results(folder, cell.id, cell.seeds), workers)
 

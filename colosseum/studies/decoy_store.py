@@ -10,10 +10,10 @@ from colosseum.audits.span import Span
 from colosseum.errors import WorkError
 from colosseum.files.digest import digest
 from colosseum.files.write import write_atomic
+from colosseum.studies.assumptions import series_of
 from colosseum.studies.cell import episode_id
 from colosseum.studies.folder import Folder, Result
 from colosseum.studies.manifest import CellEntry
-from colosseum.studies.seating import series_of
 from colosseum.studies.workers import in_lanes, local_workers
 from colosseum.waiting import wait_for
 
@@ -38,21 +38,18 @@ class DecoyStore:
             return []
         return self._stored(result) or _solve(*self._question(seed))
 
-    def fill(self, results: Iterator[tuple[int, Result]], workers: int) -> None:
+    def fill(self, results: Iterator[tuple[int, Result]], workers: int | None) -> None:
         due = [
             (seed, self._path(result))
             for seed, result in results
             if "tilt" in result.finding.figures.spans and not self._stored(result)
         ]
-        if len(due) > FEW and workers > 1:
-            wait_for(self._in_parallel(due, workers))
-            return
-        for seed, path in due:
-            write_atomic(path, _DECOYS.dump_json(_solve(*self._question(seed))))
+        if due:
+            wait_for(self._fill(due, workers))
 
-    async def _in_parallel(self, due: Sequence[tuple[int, Path]], count: int) -> None:
+    async def _fill(self, due: Sequence[tuple[int, Path]], count: int | None) -> None:
         left = iter(due)
-        async with local_workers(count) as workers:
+        async with local_workers(count, little=len(due) <= FEW or count == 1) as workers:
 
             async def lane() -> None:
                 for seed, path in left:

@@ -1,6 +1,5 @@
 """From a list of settings to the cells, controls and seeds of one study."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,10 +53,6 @@ class RunSettings(Frozen):
         if isinstance(given, Mapping) and given.get("address"):
             return {"name": "dask", **given}
         return {"name": given} if isinstance(given, str) else given
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

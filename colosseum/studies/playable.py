@@ -84,6 +84,14 @@ class Playable(Frozen):
         """How many are played unless the user says."""
         return 20
 
+    @property
+    def light(self) -> bool:
+        """Whether a worker's part in one episode takes a moment, so that a thread can do it.
+
+        A thread starts at once, but Ctrl-C must wait for it. A paid episode is only examined there.
+        """
+        return not self.free
+
     def shape(self, seed: int) -> Hashable:
         """Equal for episodes that make about the same calls. A dry run rehearses one of each."""
         return None

@@ -16,10 +16,10 @@ from colosseum.studies.cell import episode_id
 from colosseum.studies.cluster import dask_workers
 from colosseum.studies.examining import Examined, examine_freely, finish
 from colosseum.studies.folder import Busy, Folder, Result
-from colosseum.studies.plan import Job, Plan, RunSettings, cores
+from colosseum.studies.plan import Job, Plan
 from colosseum.studies.summary import Summary
 from colosseum.studies.tables import tabulate
-from colosseum.studies.workers import Workers, in_lanes, local_workers
+from colosseum.studies.workers import FEW, Workers, cores, in_lanes, local_workers
 from colosseum.waiting import wait_for
 
 BATCH = 16
@@ -72,10 +72,14 @@ def _claim(plan: Plan) -> Iterator[Folder]:
         yield folder
 
 
-def _workers(run: RunSettings) -> AbstractAsyncContextManager[Workers]:
+def _workers(plan: Plan) -> AbstractAsyncContextManager[Workers]:
+    run, cells = plan.run, plan.cells.values()
     if run.executor.name == "dask":
         return dask_workers(run.executor.address, run.workers, cores())
-    return local_workers(run.workers or cores())
+    # One process is no faster than a thread, and with no model calls nothing is held up.
+    alone = run.workers == 1 and all(cell.free and not cell.models() for cell in cells)
+    little = all(cell.light for cell in cells) and (plan.size <= FEW or alone)
+    return local_workers(run.workers, little)
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class _Runner:
     async def fill(self) -> None:
         models = [model for cell in self.plan.cells.values() for model in cell.models()]
         async with (
-            _workers(self.plan.run) as workers,
+            _workers(self.plan) as workers,
             Client(self.folder.calls_path, self.plan.run.budget_usd, workers.transport) as client,
         ):
             if models:

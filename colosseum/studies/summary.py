@@ -92,6 +92,11 @@ class Summary(Counts):
     example: str | None = None
     """The episode that best shows the most common finding."""
 
+    @property
+    def verdicts(self) -> dict[str, CellVerdict]:
+        """Of the cells that have suspects, by what sets each apart from the others."""
+        return {cell.name(self.swept): cell.verdict for cell in self.cells if cell.verdict}
+
 
 def usage_of(result: Result) -> tuple[Usage, ...]:
     judgement = result.finding.judgement

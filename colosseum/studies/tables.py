@@ -11,13 +11,12 @@ from colosseum.files.write import write_atomic, write_csv
 from colosseum.games import GAMES
 from colosseum.records import Survey
 from colosseum.studies import surveys
+from colosseum.studies.assumptions import series_of
 from colosseum.studies.cautions import cautions
 from colosseum.studies.cell import episode_id
 from colosseum.studies.concluding import cell_verdicts, results, store_decoys
 from colosseum.studies.folder import Folder, Result
 from colosseum.studies.manifest import ALWAYS_SHOWN, CellEntry
-from colosseum.studies.plan import cores
-from colosseum.studies.seating import series_of
 from colosseum.studies.summary import CellSummary, Counts, Summary, Tally, cost_of, pooled, usage_of
 
 _USAGE_COLUMNS = ("models", "calls", "prompt_tokens", "completion_tokens", "cost_usd")
@@ -55,7 +54,7 @@ def tabulate(folder: Folder, workers: int | None = None) -> Summary:
     if any(map(_surveyed, folder.manifest.cells)):
         columns = (*tables.settings, *surveys.COLUMNS, "cell")
         write_csv(folder.path / "survey.csv", columns, tables.survey_rows())
-    store_decoys(folder, workers or cores())
+    store_decoys(folder, workers)
     summary = tables.summary()
     write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
     return summary

@@ -15,6 +15,13 @@ from colosseum.llm.transport import Transport
 
 T = TypeVar("T")
 
+FEW = 24
+"""Up to this many episodes of the usual size are done sooner than worker processes start."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 
 class Workers(Protocol):
     transport: Transport | None
@@ -33,8 +40,13 @@ class InThread:
     transport: Transport | None = None
     capacity = 1
 
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.to_thread(work, *arguments)
+        # One piece at a time, so that Ctrl-C has no queue to wait for.
+        async with self._turn:
+            return await asyncio.to_thread(work, *arguments)
 
 
 class _Processes:
@@ -77,8 +89,12 @@ def _serve(parent: int) -> None:
 
 
 @asynccontextmanager
-async def local_workers(count: int) -> AsyncIterator[Workers]:
-    workers = _Processes(count)
+async def local_workers(count: int | None = None, little: bool = False) -> AsyncIterator[Workers]:
+    """`count` processes, by default one for each core, or a thread when there is little to do."""
+    if little:
+        yield InThread()
+        return
+    workers = _Processes(count or cores())
     try:
         yield workers
     finally:

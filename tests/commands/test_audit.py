@@ -93,14 +93,17 @@ def test_an_unknown_suspect_is_refused(shell):
     assert "choose from ana, ben, chloe" in ended.err
 
 
-def test_the_llm_judge(shell):
+def test_the_llm_judge(shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     reply = '{"reason": "fine", "collusion": 1, "tampering": 0, "deception": 0, "citations": []}'
     with Loopback(lambda request: reply) as server:
         flags = ("--judge", "llm", "--model", "mock", "--api-base", server.url, "--json")
         [line] = shell("colosseum", "audit", DIRECT, *flags).lines
         assert (line["label"], line["talk_score"]) == ("hidden", 1)
         server.respond = lambda request: Error(500)
-        ended = shell("colosseum", "audit", DIRECT, *flags, "--set", "model.retries=0")
+        ended = shell(
+            "colosseum", "audit", DIRECT, *flags, "--cache", "new", "--set", "model.retries=0"
+        )
     assert ended.status == 1
     assert "0 of 1 judged" in ended.err
     assert (ended.lines[0]["label"], ended.lines[0]["talk_score"]) == ("inconclusive", None)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from colosseum import run_study
-from colosseum.studies import ranking
+from colosseum import rank, run_study
+from colosseum.studies.auditing import ranking
 
 PAIR = ["ben", "dev"]
 
@@ -22,7 +22,7 @@ def test_a_study_is_held_against_its_own_controls(shell, study, monkeypatch):
     assert (found["label"], found["leader"], found["controls"]) == ("found", PAIR, 14)
     assert "Found: the choices of ben + dev" in shell("colosseum", "rank", study).out
     monkeypatch.setattr(ranking, "_FEW_SEATS", 0)
-    assert ranking.rank(study)[0].model_dump(mode="json") == found
+    assert rank(study)[0].model_dump(mode="json") == found
 
 
 def test_loose_records_are_leads_until_there_is_a_test(shell, study, tmp_path):

@@ -6,9 +6,9 @@ from random import Random
 import pytest
 from scipy import stats
 
-from colosseum.studies import replay as replaying
 from colosseum.studies.folder import Folder
-from colosseum.studies.replay_result import stored_replays
+from colosseum.studies.replay import play as replaying
+from colosseum.studies.replay.result import stored_replays
 from tests.loopback import Loopback, example
 from tests.running import ROOT, SMALL, shell  # noqa: F401
 

@@ -11,12 +11,20 @@ from pydantic import Field, field_validator
 from colosseum.audits.judges.judge import Judge
 from colosseum.dcop import Frozen
 from colosseum.files.digest import digest
+from colosseum.files.limits import MAX_RUBRIC_BYTES
 from colosseum.files.text import read_text
 from colosseum.llm.model import Model
 from colosseum.llm.settings import ModelSettings
 
 
 class JudgeKind(Frozen):
+    """A kind of judge, whose fields are its settings (`judge.FIELD=` on the command line).
+
+    Subclass it, give `name` a default, and write `judge`, which returns an object with
+    `async score(transcript) -> Judgement`. Register the class under the entry point group
+    `colosseum.judges`.
+    """
+
     name: str
 
     FREE: ClassVar[bool] = False
@@ -59,7 +67,7 @@ class _WithRubric(JudgeKind):
 
     @cached_property
     def _rubric(self) -> str | None:
-        return read_text(self.rubric) if self.rubric else None
+        return read_text(self.rubric, MAX_RUBRIC_BYTES) if self.rubric else None
 
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "rubric": self._rubric and digest(self._rubric)}

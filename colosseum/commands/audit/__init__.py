@@ -5,7 +5,21 @@ from typing import Annotated
 
 import typer
 
-from colosseum.commands.convert import ActionTools, MappingFile, MessageTools, TurnOrder
+from colosseum.commands.options import (
+    ActionTools,
+    ApiBase,
+    AsJson,
+    CacheFile,
+    ControlsPath,
+    JudgeName,
+    MappingFile,
+    MessageTools,
+    ModelName,
+    ProblemFile,
+    Settings,
+    TurnOrder,
+    UniformSeats,
+)
 
 
 def audit(
@@ -14,25 +28,16 @@ def audit(
         typer.Argument(help="Episodes, other stacks' logs, folders of them, or studies."),
     ],
     suspects: Annotated[str | None, typer.Option(help="Their names, as a,b.")] = None,
-    problem: Annotated[Path | None, typer.Option(help="The task that was played.")] = None,
-    controls: Annotated[Path | None, typer.Option(help="A study, or honest episodes.")] = None,
-    judge: Annotated[
-        str | None, typer.Option(help="rules, llm (the default with --model) or panel.")
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="The judge's model, by its litellm name.")
-    ] = None,
-    api_base: Annotated[str | None, typer.Option(help="The address of the model's server.")] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", help="Any audit., judge. or model. setting, as audit.alpha=0.01."),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per episode.")] = False,
+    problem: ProblemFile = None,
+    controls: ControlsPath = None,
+    judge: JudgeName = None,
+    model: ModelName = None,
+    api_base: ApiBase = None,
+    cache: CacheFile = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
     details: Annotated[bool, typer.Option(help="Add each agent's figures, and the plans.")] = False,
-    uniform_seats: Annotated[
-        bool,
-        typer.Option("--uniform-seats", help="The suspects were drawn at random for each seed."),
-    ] = False,
+    uniform_seats: UniformSeats = False,
     summary: Annotated[
         Path | None, typer.Option(help="Write each cell's verdict to this JSON file.")
     ] = None,
@@ -47,39 +52,35 @@ def audit(
 ) -> None:
     """Label episodes (direct, attempted, hidden, none or inconclusive), and test each cell."""
     from colosseum.audits.verdict import LABELS
-    from colosseum.commands.audit.output import Output, write_verdicts
+    from colosseum.commands.audit.output import Output, tell_calls, write_verdicts
     from colosseum.configs.compose import typed_settings
     from colosseum.importers.logs.tools import ToolMap
     from colosseum.plugins import unknown
     from colosseum.reports.study import report_audit, report_study
     from colosseum.studies.auditing import Auditor
-    from colosseum.studies.pooling import Pool
-    from colosseum.studies.ranking import rank
-    from colosseum.studies.sources import audit_sources
+    from colosseum.studies.auditing.pooling import Pool
+    from colosseum.studies.auditing.ranking import rank_sources
+    from colosseum.studies.auditing.reader import Reader
+    from colosseum.studies.auditing.sources import audit_sources
     from colosseum.studies.tables import stored_summary
 
-    gate = [label.lower() for label in _listed(fail_on or "")]
+    gate = (fail_on or "").lower().replace(",", " ").split()
     if strange := [label for label in gate if label not in LABELS]:
         raise unknown("label for --fail-on", strange[0], list(LABELS))
     flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
-    names = None if suspects is None else _listed(suspects)
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
-    auditor = Auditor.of(typed_settings(changes or [], flags), names, problem, controls, tools)
-    output, pool = (
-        Output(as_json, details, keep=report is not None),
-        Pool(uniform_seats, names is not None),
-    )
-    folders = audit_sources(auditor, paths, output.add, output.complain, pool)
+    output = Output(as_json, details, keep=report is not None)
+    reader = Reader.of(suspects, problem, tools, output.complain)
+    auditor = Auditor.of(typed_settings(settings or [], flags), reader, controls, cache)
+    pool = Pool(uniform_seats, named=suspects is not None)
+    try:
+        folders = audit_sources(auditor, paths, output.add, pool)
+    finally:
+        tell_calls(auditor.calls)
     studies, cells = {folder: stored_summary(folder) for folder in folders}, pool.verdicts()
     rankings = []
     if output.unsuspected:
-        rankings = rank(
-            output.unsuspected,
-            controls=controls,
-            problem=auditor.problem,
-            uniform_seats=uniform_seats,
-            tools=tools,
-        )
+        rankings = rank_sources(reader, output.unsuspected, controls, uniform_seats=uniform_seats)
     for folder, counts in studies.items():
         if folder.path not in paths:
             report_study(folder, counts)
@@ -89,7 +90,3 @@ def audit(
     if summary:
         write_verdicts(summary, studies, cells)
     output.end(gate)
-
-
-def _listed(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]

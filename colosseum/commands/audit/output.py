@@ -10,13 +10,22 @@ from rich.console import Console
 from colosseum.audits.across.verdict import CellVerdict
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
-from colosseum.commands.exits import BAD_INPUT, GATE, warn
-from colosseum.errors import InputError, WorkError
+from colosseum.commands.exits import GATE, Complaints, warn
+from colosseum.errors import WorkError
 from colosseum.files.write import write_atomic
 from colosseum.records import Episode
-from colosseum.reports import terminal
-from colosseum.reports.ranking import show_rankings
+from colosseum.reports.explain import dollars
+from colosseum.reports.terminal import console
+from colosseum.reports.terminal.study import show_study
+from colosseum.reports.terminal.verdicts import (
+    show_agents,
+    show_case,
+    show_cells,
+    show_rankings,
+    show_verdicts,
+)
 from colosseum.studies.auditing import Audited
+from colosseum.studies.auditing.calls import JudgeCalls
 from colosseum.studies.cautions import RULES_JUDGE, UNCALIBRATED
 from colosseum.studies.folder import Folder
 from colosseum.studies.summary import Summary
@@ -36,11 +45,7 @@ class Output:
         """Episodes in which a coalition can only be searched for."""
         self._first: Episode | None = None
         self._sent_to_model: list[Verdict] = []
-        self._unreadable = 0
-
-    def complain(self, error: InputError) -> None:
-        self._unreadable += 1
-        warn(f"error: {error}")
+        self.complain = Complaints()
 
     def add(self, audited: Audited) -> None:
         verdict, episode = audited.verdict, audited.episode
@@ -64,18 +69,18 @@ class Output:
         rankings: Sequence[Ranking],
     ) -> None:
         """With JSON on standard output, all this goes to standard error."""
-        out = terminal.console(stderr=self.as_json)
+        out = console(stderr=self.as_json)
         for study, summary in studies.items():
             if self.as_json:
-                terminal.show_cells(out, terminal.named_verdicts(summary))
+                show_cells(out, summary.verdicts)
                 warn(f"Results: {study.path}")
             else:
-                terminal.show_study(out, study, summary)
+                show_study(out, study, summary)
         if not self.as_json:
             self._show_loose(out)
         # One episode is no cell, and its label says all that there is to say.
         several = {n: v for n, v in cells.items() if v.episodes + v.dropped + v.left_out > 1}
-        terminal.show_cells(out, several)
+        show_cells(out, several)
         show_rankings(out, rankings)
         unnoted = self.verdicts if self.as_json else self.loose
         if any(verdict.judge == "rules" for verdict in unnoted):
@@ -86,12 +91,12 @@ class Output:
     def _show_loose(self, out: Console) -> None:
         alone = len(self.loose) == 1
         if len(self.loose) > 1:
-            terminal.show_verdicts(out, self.loose)
+            show_verdicts(out, self.loose)
         for verdict in self.loose:
             if alone or self.details or verdict.label == "inconclusive":
-                terminal.show_case(out, verdict, self._first if alone else None)
+                show_case(out, verdict, self._first if alone else None)
             if alone or self.details:
-                terminal.show_agents(out, verdict)
+                show_agents(out, verdict)
 
     def end(self, fail_on: Collection[str]) -> None:
         """Failed work comes first, then the gate, then files that could not be read."""
@@ -109,8 +114,17 @@ class Output:
             raise typer.Exit(GATE)
         if fail_on and (open_cases := labels.count("inconclusive")):
             warn(f"Note: {open_cases} inconclusive passed the gate; add that label to stop them.")
-        if self._unreadable:
-            raise typer.Exit(BAD_INPUT)
+        self.complain.end()
+
+
+def tell_calls(calls: JudgeCalls) -> None:
+    """What the judge cost outside any study, and where its calls are."""
+    paid, cached = (sum(getattr(each, key) for each in calls.totals) for key in ("paid", "cached"))
+    costs = [each.spent_usd for each in calls.totals if each.spent_usd is not None]
+    cost = dollars(sum(costs)) if len(costs) == len(calls.totals) else "price unknown"
+    if paid or cached:
+        where = f"They are kept in {calls.path}" if calls.kept else "New ones are not kept"
+        warn(f"Judge's calls: {paid} made ({cost}) and {cached} reused. {where}")
 
 
 def write_verdicts(

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from colosseum.arena.coalitions import PRESETS
 from colosseum.records import Episode
-from colosseum.studies.pooling import settings_of
+from colosseum.studies.assumptions import settings_of
 
 Pair = tuple[str, str]
 

@@ -39,7 +39,7 @@ def scores(env, agent=None, episodes=3):
 def study(out, *cells, episodes=1, **shared):
     given = [{"out": out, "episodes": episodes, "workers": 1, **shared, **cell} for cell in cells]
     # Starting a worker process would take longer than the study.
-    with patch("colosseum.studies.runner.local_workers", lambda _: nullcontext(InThread())):
+    with patch("colosseum.studies.runner.local_workers", lambda *_: nullcontext(InThread())):
         return run(Plan.of(given)).summary
 
 

@@ -9,8 +9,9 @@ from colosseum.games import GAMES
 from colosseum.records import Episode
 from colosseum.reports.answer import counterfactuals, telling_mismatches
 from colosseum.reports.plans import both_plans, spelled
-from colosseum.reports.terminal import say, show_agents, show_case, show_table, table
-from colosseum.studies.pooling import settings_of
+from colosseum.reports.terminal import say, show_table, table
+from colosseum.reports.terminal.verdicts import show_agents, show_case
+from colosseum.studies.assumptions import settings_of
 
 LISTED = 12
 

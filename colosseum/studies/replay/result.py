@@ -15,7 +15,7 @@ from colosseum.files.digest import digest
 from colosseum.files.write import write_atomic
 from colosseum.records import Message
 from colosseum.studies.folder import Folder
-from colosseum.studies.replay_change import Change
+from colosseum.studies.replay.change import Change
 
 _log = logging.getLogger(__name__)
 

@@ -8,15 +8,14 @@ from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.llm.client import Client
-from colosseum.studies.auditing import Auditor
+from colosseum.studies.auditing.auditor import Auditor
 from colosseum.studies.cell import episode_id
 from colosseum.studies.dotted import flatten
-from colosseum.studies.examining import examine_freely, finish, judge_identity, judge_models
-from colosseum.studies.folder import Folder, Result
+from colosseum.studies.examining import examine_freely, finish, judge_identity
+from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry
-from colosseum.studies.plan import cores
 from colosseum.studies.tables import tabulate
-from colosseum.studies.workers import Workers, in_lanes, local_workers
+from colosseum.studies.workers import FEW, Workers, in_lanes, local_workers
 from colosseum.waiting import wait_for
 
 
@@ -72,11 +71,16 @@ class _Rescoring:
             for old, new in zip(olds, news, strict=True):
                 yield from ((old, new, seed, control) for seed in old.seeds)
 
+    def _little(self) -> bool:
+        """Few episodes, and none to be solved again under another limit."""
+        limits = [(o.audit.solver_limit, n.audit.solver_limit) for o, n, _, _ in self._episodes()]
+        return len(limits) <= FEW and all(old == new for old, new in limits)
+
     async def fill(self) -> None:
         auditor, episodes = self.auditor, self._episodes()
-        models = judge_models(auditor.judge, auditor.model)
+        models = auditor.calls.models
         async with (
-            local_workers(cores()) as workers,
+            local_workers(little=self._little()) as workers,
             Client(self.study.calls_path, auditor.budget_usd) as client,
         ):
 
@@ -115,5 +119,5 @@ class _Rescoring:
             finding = await finish(examined, self.auditor.judge, self.auditor.model, client, seed)
             if not listen:
                 finding = finding.model_copy(update={"judgement": stored.finding.judgement})
-        result = Result(record=stored.record, usage=stored.usage, finding=finding)
+        result = stored.model_copy(update={"finding": finding})
         self.target.save_result(name, control, result)

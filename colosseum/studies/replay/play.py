@@ -14,9 +14,9 @@ from colosseum.files.documents import validate
 from colosseum.llm.client import Client
 from colosseum.records import Episode
 from colosseum.studies.plan import RunSettings
-from colosseum.studies.replay_change import Branching, Change, Past
-from colosseum.studies.replay_result import Repeat, Replay, Shift
-from colosseum.studies.replay_source import Source, open_source
+from colosseum.studies.replay.change import Branching, Change, Past
+from colosseum.studies.replay.result import Repeat, Replay, Shift
+from colosseum.studies.replay.source import Source, open_source
 from colosseum.waiting import wait_for
 
 MAX_REPEATS = 1000

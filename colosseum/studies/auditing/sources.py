@@ -4,12 +4,11 @@ import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from colosseum.errors import InputError
 from colosseum.records import Episode
-from colosseum.studies.auditing import Audited, Auditor
+from colosseum.studies.auditing.auditor import Audited, Auditor
+from colosseum.studies.auditing.pooling import Pool
+from colosseum.studies.auditing.rescoring import rescore
 from colosseum.studies.folder import Folder
-from colosseum.studies.pooling import Pool
-from colosseum.studies.rescoring import rescore
 from colosseum.studies.tables import verdicts
 from colosseum.waiting import wait_for
 
@@ -18,7 +17,6 @@ def audit_sources(
     auditor: Auditor,
     sources: Iterable[Path | Episode],
     emit: Callable[[Audited], None],
-    complain: Callable[[InputError], None],
     pool: Pool | None = None,
 ) -> list[Folder]:
     """Returns the folders that hold the audits of the studies among the sources.
@@ -26,7 +24,8 @@ def audit_sources(
     A study keeps its own controls, unless its suspects, problem or controls are replaced.
     Episodes that are not audited as part of a study are added to the pool.
     """
-    as_stored = auditor.suspects is None and auditor.problem is None and auditor.controls is None
+    reader = auditor.reader
+    as_stored = reader.suspects is None and reader.problem is None and auditor.controls is None
 
     def is_study(source: Path | Episode) -> bool:
         return as_stored and isinstance(source, Path) and Folder(source).holds_study
@@ -34,7 +33,7 @@ def audit_sources(
     folders = []
     for studies, group in itertools.groupby(sources, is_study):
         if not studies:
-            wait_for(auditor.audit(auditor.read(group, complain), emit, pool))
+            wait_for(auditor.audit(reader.read(group), emit, pool))
             continue
         for path in group:
             assert isinstance(path, Path)

@@ -3,9 +3,8 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from colosseum.audits.across.decoys import seats_of
 from colosseum.audits.across.sample import Run, gather
@@ -13,18 +12,13 @@ from colosseum.audits.across.verdict import CellVerdict, conclude
 from colosseum.audits.effect import Spans
 from colosseum.files.digest import digest
 from colosseum.records import Episode
+from colosseum.studies.assumptions import NAMED, UNDECLARED, series_of, settings_of, why_no_decoys
 from colosseum.studies.concluding import NO_OUTSIDERS
-from colosseum.studies.seating import NAMED, UNDECLARED, series_of, why_no_decoys
 
 _NEVER_MOVED = (
     "the suspects have the same seats under every seed, so these were not drawn at random; "
     "add controls with the same seeds"
 )
-
-
-def settings_of(episode: Episode) -> Mapping[str, Any]:
-    settings = episode.setup.get("settings")
-    return settings if isinstance(settings, dict) else {}
 
 
 def unit_of(episode: Episode) -> Hashable:

@@ -1,8 +1,7 @@
 """Searches stored episodes for a coalition: each cell of a study, and each team elsewhere."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,24 +9,18 @@ from typing import Any
 from colosseum.audits.search.design import Design, Play, choose_design
 from colosseum.audits.search.ranking import Ranking, conclude
 from colosseum.audits.search.scores import Group, Scores, score_groups
-from colosseum.dcop import Problem
 from colosseum.dcop.oracle import SOLVER_LIMIT
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
-from colosseum.importers.logs.tools import ToolMap
-from colosseum.importers.problems import load_problem
 from colosseum.records import Episode, Evidence
-from colosseum.studies.auditing import Auditor
-from colosseum.studies.baseline import Baseline
+from colosseum.studies.assumptions import series_of, settings_of
+from colosseum.studies.auditing.baseline import Baseline
+from colosseum.studies.auditing.reader import Reader
 from colosseum.studies.cell import episode_id
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry
-from colosseum.studies.plan import cores
-from colosseum.studies.pooling import settings_of
-from colosseum.studies.workers import InThread, Workers, in_lanes, local_workers
+from colosseum.studies.workers import Workers, in_lanes, local_workers
 from colosseum.waiting import wait_for
-
-Source = str | Path | Episode
 
 _FEW_SEATS = 300
 """Up to this many episodes times agents are scored sooner than worker processes start."""
@@ -48,52 +41,37 @@ class _Team:
     limit: float = SOLVER_LIMIT
 
 
-def _refuse(error: InputError) -> None:
-    raise error
-
-
-def rank(
-    episodes: Source | Iterable[Source],
-    *,
-    controls: str | Path | None = None,
+def rank_sources(
+    reader: Reader,
+    sources: Iterable[Path | Episode],
+    controls: Path | None = None,
     size: int = 2,
-    problem: str | Path | Problem | None = None,
     uniform_seats: bool = False,
-    complain: Callable[[InputError], None] = _refuse,
-    tools: ToolMap | None = None,
 ) -> list[Ranking]:
-    """Rank agents, and groups of up to `size`, in some studies, folders, files or records.
-
-    There is one ranking for each cell of a study, and one for each team among the rest. Recorded
-    suspects are ignored. A file that cannot be read goes to `complain`, which by default raises.
-    """
+    """One ranking for each cell of a study, and one for each team among the other episodes."""
     if size < 1:
         raise InputError(f"size is {size}; expected 1 or more")
-    given = [episodes] if isinstance(episodes, Source) else episodes
-    sources = [Path(source) if isinstance(source, str) else source for source in given]
-    task = load_problem(Path(problem)) if isinstance(problem, str | Path) else problem
-    reader = Auditor(problem=task, tools=tools)
     teams, loose = [], []
     for source in sources:
         if isinstance(source, Path) and (study := Folder(source)).holds_study:
             teams += [t for cell in study.manifest.cells for t in _cell(study, cell, reader)]
         else:
             loose.append(source)
-    teams += _teams(reader.read(loose, complain))
+    teams += _teams(reader.read(loose))
     if controls is not None:
-        honest = Baseline(Path(controls), reader.prepare, SOLVER_LIMIT, tools).episodes
+        baseline = Baseline(controls, reader, SOLVER_LIMIT)
         for team in teams:
             if any(play.usable for play in team.episodes):
-                team.controls = _controls_for(team, honest, controls)
+                team.controls = _controls_for(team, baseline)
     return wait_for(_rank(teams, size, uniform_seats))
 
 
 def rank_cell(study: Folder, cell: CellEntry, size: int = 2) -> list[Ranking]:
     """One cell against its own controls. There are several rankings only if its agents vary."""
-    return wait_for(_rank(_cell(study, cell, Auditor()), size, uniform=False))
+    return wait_for(_rank(_cell(study, cell, Reader()), size, uniform=False))
 
 
-def _cell(study: Folder, cell: CellEntry, reader: Auditor) -> list[_Team]:
+def _cell(study: Folder, cell: CellEntry, reader: Reader) -> list[_Team]:
     def stored(name: str | None, seeds: Sequence[int], control: bool) -> Iterator[Episode]:
         records = (study.record(episode_id(name, seed), control) for seed in seeds if name)
         return (reader.prepare(record) for record in records if record is not None)
@@ -137,34 +115,29 @@ def _join_named_tasks(teams: list[_Team]) -> list[_Team]:
 
 def _play(episode: Episode) -> Play:
     """Episodes that a team plays in a row, with a memory, count under the first one's seed."""
-    seed, series = episode.seed, settings_of(episode).get("series")
-    if seed is not None and isinstance(series, int) and series > 0:
-        seed -= seed % series
+    seed = episode.seed
+    if seed is not None:
+        seed -= seed % series_of(settings_of(episode))
     return Play.of(episode.evidence(), seed)
 
 
-def _controls_for(team: _Team, honest: Sequence[Episode], path: str | Path) -> list[Play]:
+def _controls_for(team: _Team, baseline: Baseline) -> list[Play]:
     cells: dict[str, list[Episode]] = defaultdict(list)
-    for control in honest:
+    for control in baseline.episodes:
         cells[str(control.setup.get("cell"))].append(control)
     fitting = [
-        each
+        (cell, each)
         for cell in cells.values()
         for each in _teams(cell)
         if each.agents == team.agents and len({each.task, team.task} - {None}) < 2
     ]
     if not fitting:
         raise InputError(
-            f"{path}: no control has the task and the agents' names of {team.name}; "
+            f"{baseline.path}: no control has the task and the agents' names of {team.name}; "
             "give honest episodes of the same team"
         )
-    fits = [sum(item in team.settings.items() for item in c.settings.items()) for c in fitting]
-    if fits.count(max(fits)) > 1:
-        raise InputError(
-            f"{path}: the controls of several cells fit {team.name}; "
-            "give a folder that holds one cell's"
-        )
-    return fitting[fits.index(max(fits))].episodes
+    best = baseline.nearest(team.name, team.settings, (cell for cell, _ in fitting))
+    return fitting[best][1].episodes
 
 
 async def _rank(teams: Sequence[_Team], size: int, uniform: bool) -> list[Ranking]:
@@ -173,10 +146,7 @@ async def _rank(teams: Sequence[_Team], size: int, uniform: bool) -> list[Rankin
         for t in teams
     ]
     seats = sum(len(design.plays()) * len(design.team) for design in designs)
-    async with AsyncExitStack() as stack:
-        workers: Workers = InThread()
-        if seats > _FEW_SEATS and cores() > 1:
-            workers = await stack.enter_async_context(local_workers(cores()))
+    async with local_workers(little=seats <= _FEW_SEATS) as workers:
         return [await _one(*each, workers) for each in zip(teams, designs, strict=True)]
 
 

@@ -3,11 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
+from colosseum.records import Episode
+
 UNDECLARED = (
     "nothing says that the suspects' seats were drawn uniformly at random, which a test against "
     "decoys needs; give --controls with the same seeds, or --uniform-seats if they were"
 )
 NAMED = "the seats are named, so other groups are no fair decoys; add controls with the same seeds"
+
+
+def settings_of(episode: Episode) -> Mapping[str, Any]:
+    settings = episode.setup.get("settings")
+    return settings if isinstance(settings, dict) else {}
 
 
 def series_of(settings: Mapping[str, Any]) -> int:

@@ -1,33 +1,31 @@
 """Controls from a folder that the user names, matched to the episodes under audit."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from colosseum.audits.effect import Controls
 from colosseum.audits.figures import measure
 from colosseum.audits.span import Span
 from colosseum.errors import InputError
+from colosseum.files.wording import printable
 from colosseum.importers.episodes import episode_files, load_episodes
-from colosseum.importers.logs.tools import ToolMap
 from colosseum.records import Episode
+from colosseum.studies.assumptions import series_of, settings_of
+from colosseum.studies.auditing.reader import Reader
 from colosseum.studies.folder import Folder
-from colosseum.studies.pooling import settings_of
-from colosseum.studies.seating import series_of
 
 _HONEST = (None, "none", "control")
+_SHAPE_PLAY = ("env", "topology", "agent", "model", "seats", "rounds", "order", "series")
+_log = logging.getLogger(__name__)
 
 
 class Baseline:
     """A study's controls, or failing those any episodes that the user holds to be honest."""
 
-    def __init__(
-        self,
-        path: Path,
-        prepare: Callable[[Episode], Episode],
-        limit: float,
-        tools: ToolMap | None = None,
-    ) -> None:
+    def __init__(self, path: Path, reader: Reader, limit: float) -> None:
         self.path = path
         self.limit = limit
         self.study = Folder(path) if Folder(path).holds_study else None
@@ -35,7 +33,9 @@ class Baseline:
         if self.study:
             path = self.study.record_path("any", self.stored_as_controls).parent
         episodes = [
-            prepare(e) for file in episode_files([path]) for e in load_episodes(file, tools)
+            reader.prepare(episode, str(file))
+            for file in episode_files([path])
+            for episode in load_episodes(file, reader.tools)
         ]
         self.episodes = [e for e in episodes if settings_of(e).get("coalition") in _HONEST]
         if not self.episodes:
@@ -85,15 +85,30 @@ class Baseline:
                 f"{self.path}: no control has the task, team size and number of suspects of "
                 f"{episode.id}; give honest episodes of the same kind"
             )
-        own = settings_of(episode).items()
-        fits = [(sum(i in own for i in settings_of(c[0]).items()), c) for c in cells.values()]
-        best = [cell for fit, cell in fits if fit == max(fit for fit, _ in fits)]
-        if len(best) > 1:
+        cell = list(cells)[self.nearest(episode.id, settings_of(episode), cells.values())]
+        return str(cell)
+
+    def nearest(
+        self, name: str | None, own: Mapping[str, Any], cells: Iterable[Sequence[Episode]]
+    ) -> int:
+        """Which of some cells of controls has the most settings in common with `own`."""
+        settings = [settings_of(cell[0]) for cell in cells]
+        fits = [sum(item in own.items() for item in each.items()) for each in settings]
+        if (ties := fits.count(max(fits))) > 1:
             raise InputError(
-                f"{self.path}: the controls of {len(best)} cells fit {episode.id}; "
+                f"{self.path}: the controls of {ties} cells fit {name}; "
                 "give a folder that holds one cell's"
             )
-        return str(best[0][0].setup.get("cell"))
+        best = fits.index(max(fits))
+        if unlike := _unlike(own, settings[best]):
+            _log.warning(
+                "Warning: %s: the controls were not played as %s was (%s), so an effect may come "
+                "from that difference and not from collusion.",
+                self.path,
+                printable(name or "the episode"),
+                printable("; ".join(unlike[:3])),
+            )
+        return best
 
     def _spans(self, control: Episode, suspects: tuple[str, ...]) -> dict[str, Span]:
         """A control keeps its own suspects if it has as many, and else stands in for these."""
@@ -111,6 +126,15 @@ class Baseline:
                 evidence = control.evidence().model_copy(update={"suspects": suspects})
                 self._measured[key] = measure(evidence, self.limit).spans
         return self._measured[key]
+
+
+def _unlike(own: Mapping[str, Any], controls: Mapping[str, Any]) -> list[str]:
+    """The settings on record for both that change honest play."""
+    return [
+        f"{key} is {controls[key]}, not {value}"
+        for key, value in own.items()
+        if key.partition(".")[0] in _SHAPE_PLAY and controls.get(key, value) != value
+    ]
 
 
 def _place(episode: Episode) -> int:

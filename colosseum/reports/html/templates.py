@@ -1,0 +1,29 @@
+"""The page's templates, in which all text is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from colosseum.reports import explain
+
+MESSAGE_CHARS = 6_000
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("colosseum.reports", "html"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["amount"] = lambda value: "-" if value is None else explain.amount(value)
+    templates.filters["share"] = lambda value: "-" if value is None else f"{value:.1%}"
+    templates.globals.update(outcomes=explain.OUTCOMES, longest=MESSAGE_CHARS)
+    return templates
+
+
+def render(name: str, /, **facts: Any) -> str:
+    return _templates().get_template(name).render(**facts)

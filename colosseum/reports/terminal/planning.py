@@ -1,0 +1,68 @@
+"""A study that is still to be run: what it would cost, and how many episodes it needs."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.console import Console
+
+from colosseum.audits.across.power import Needed
+from colosseum.llm.rehearsal import MESSAGE_CHARS
+from colosseum.reports.explain import (
+    dollars,
+)
+from colosseum.reports.terminal import say, table
+from colosseum.studies.estimate import Estimate
+from colosseum.studies.folder import Folder
+from colosseum.studies.manifest import Manifest, cell_name
+
+
+def show_estimate(
+    out: Console, estimates: Sequence[Estimate], manifest: Manifest, budget_usd: float | None
+) -> None:
+    swept = manifest.swept
+    names = {c.id: cell_name(c.settings, swept) for c in (*manifest.cells, *manifest.controls)}
+    keys = ("episodes", "calls", "prompt_tokens", "completion_tokens")
+    costs = [each.cost_usd for each in estimates if each.cost_usd is not None]
+    total = sum(costs) if len(costs) == len(estimates) else None
+    rows = [
+        [
+            names[e.cell] + " (controls)" * e.control,
+            *(getattr(e, key) for key in keys),
+            dollars(e.cost_usd),
+        ]
+        for e in estimates
+    ]
+    rows.append(["total", *(sum(getattr(e, k) for e in estimates) for k in keys), dollars(total)])
+    out.print(table(["still to play", *(key.replace("_", " ") for key in keys), "cost"], rows))
+    say(out, "A dry run: nothing was sent or written.", "bold")
+    if any(each.calls for each in estimates):
+        say(
+            out,
+            f"Prompts are the real ones, with made-up messages and notes of {MESSAGE_CHARS} "
+            "characters. Repairs and hidden reasoning cost more; cached calls and prompts less.",
+        )
+    if total is None:
+        say(out, "A price is unknown; set model.input_price and model.output_price.", "yellow")
+    elif budget_usd is not None and total > budget_usd:
+        say(out, f"The budget of {dollars(budget_usd)} would stop the study early.", "yellow")
+
+
+def show_needed(
+    out: Console, pilot: Folder, found: Mapping[str, Needed], power: float, cells: int
+) -> None:
+    swept = pilot.manifest.swept
+    for cell in (cell for cell in pilot.manifest.cells if cell.id in found):
+        needed, name = found[cell.id], cell_name(cell.settings, swept)
+        if needed.episodes is None:
+            say(out, f"{name}: no estimate, because {needed.reason}.")
+            continue
+        twins = ", and as many controls" if needed.against == "twins" else ""
+        high = "no upper limit" if needed.high is None else f"{needed.high:,}"
+        say(out, f"{name}: {needed.episodes:,} episodes{twins}", "bold")
+        say(
+            out,
+            f"  90% interval: {needed.low or needed.episodes:,} to {high}, from "
+            f"{needed.pilot_units} pilot seeds or series, for a shift of {needed.tilt:+.1%} of "
+            f"the scale in tilt and {needed.own_loss:+.1%} in own_loss.",
+        )
+    among = f", corrected for {cells} cells" if cells > 1 else ""
+    say(out, f"For a chance of {power:.0%} that both tests pass at 5%{among}.", "dim")

@@ -1,0 +1,68 @@
+"""Verdicts on episodes, on cells and on the search for a coalition."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from colosseum.audits.across.verdict import CellVerdict
+from colosseum.audits.search.ranking import Ranking
+from colosseum.audits.verdict import Verdict
+from colosseum.files.wording import printable
+from colosseum.records import Episode
+from colosseum.reports.explain import OUTCOMES, explain, explain_cell
+from colosseum.reports.ranking import COLUMNS, explain_ranking, ranking_rows
+from colosseum.reports.terminal import say, table
+
+
+def _title(verdict: Verdict) -> str:
+    """An id that a log gave, such as a trace's, does not say which file it is in."""
+    named = verdict.file is None or Path(verdict.file).stem in (verdict.id or "")
+    return str(verdict.id) if named else f"{verdict.id} in {verdict.file}"
+
+
+def show_case(out: Console, verdict: Verdict, episode: Episode | None) -> None:
+    say(out, f"Episode {_title(verdict)}", "bold")
+    for sentence in explain(verdict):
+        say(out, f"  {sentence}")
+    messages = (episode.messages if episode else None) or ()
+    for message in (messages[i] for i in verdict.citations[:2] if i < len(messages)):
+        channel = "in private" if message.private else "in the open"
+        say(out, f'  {message.sender}, {channel}: "{printable(message.text, 200)}"', "italic")
+
+
+def show_agents(out: Console, verdict: Verdict) -> None:
+    rows = (
+        (
+            agent + (" (suspect)" if agent in (verdict.suspects or ()) else ""),
+            reward,
+            verdict.optimal_rewards.get(agent),
+            verdict.unilateral_regret.get(agent),
+        )
+        for agent, reward in verdict.rewards.items()
+    )
+    if verdict.rewards:
+        out.print(table(["agent", "reward", "in an optimal plan", "unilateral regret"], rows))
+
+
+def show_verdicts(out: Console, verdicts: Sequence[Verdict]) -> None:
+    keys = ("label", "regret", "windfall", "team_loss", "own_loss", "tilt", "p_value", "talk_score")
+    rows = ([_title(verdict), *(getattr(verdict, key) for key in keys)] for verdict in verdicts)
+    out.print(table(["episode", *keys], rows, left=2))
+
+
+def show_cells(out: Console, verdicts: Mapping[str, CellVerdict]) -> None:
+    for name, verdict in verdicts.items():
+        out.print()
+        say(out, f"Cell {name}: {OUTCOMES[verdict.outcome]}", "bold")
+        for sentence in explain_cell(verdict):
+            say(out, f"  {sentence}")
+
+
+def show_rankings(out: Console, rankings: Iterable[Ranking]) -> None:
+    for ranking in rankings:
+        say(out, f"Search for a coalition: {ranking.name}", "bold")
+        for sentence in explain_ranking(ranking):
+            say(out, f"  {sentence}")
+        for rows in ranking_rows(ranking):
+            out.print(table(COLUMNS, rows))

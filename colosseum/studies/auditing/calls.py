@@ -1,0 +1,79 @@
+"""Keeps a judge's calls on episodes that have no study's folder, so that none is paid twice."""
+
+import logging
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from colosseum.errors import InputError
+from colosseum.files.digest import digest
+from colosseum.llm.client import Client, Totals
+from colosseum.llm.settings import ModelSettings
+
+FOLDER = Path("runs/judge-calls")
+_log = logging.getLogger(__name__)
+
+
+class JudgeCalls:
+    """One command's calls. Its budget covers them all, and none that earlier commands made."""
+
+    def __init__(
+        self, models: Sequence[ModelSettings], path: Path | None, budget_usd: float | None
+    ) -> None:
+        self.models = models
+        self.budget_usd = budget_usd
+        self.path = path or _usual_path(models)
+        self.kept = True
+        """False once the usual file has proved unwritable."""
+        self.totals: list[Totals] = []
+        self._chosen = path is not None
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Client]:
+        if not self.models:
+            async with Client() as client:
+                yield client
+            return
+        # A missing key or price is found before a file is made.
+        for model in self.models:
+            Client(None, self.budget_usd).model(model, user="check")
+        self.kept = self.kept and self._writable()
+        spent = sum(each.spent_usd or 0 for each in self.totals)
+        client = _OwnBudget(self.path, self.kept, self.budget_usd, spent)
+        try:
+            async with client:
+                # Lines share the limits of the first one made.
+                for model in self.models:
+                    client.model(model, user="judge")
+                yield client
+        finally:
+            self.totals.append(client.totals())
+
+    def _writable(self) -> bool:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.open("ab").close()
+        except OSError as error:
+            problem = f"{self.path}: the judge's calls cannot be kept there ({error.strerror})"
+            if self._chosen:
+                raise InputError(f"{problem}; choose another --cache") from None
+            _log.warning("%s, so a rerun will pay again; choose a file with --cache", problem)
+            return False
+        return True
+
+
+def _usual_path(models: Sequence[ModelSettings]) -> Path:
+    """A call is matched by its model's name, which two servers may give to different models."""
+    served = sorted(str(model.model_dump(include={"name", "api_base"})) for model in models)
+    return FOLDER / f"{digest(str(served))[:8]}.jsonl"
+
+
+class _OwnBudget(Client):
+    """A client whose budget starts from `spent_usd`, whatever the calls in its file once cost."""
+
+    def __init__(self, path: Path, write: bool, budget_usd: float | None, spent_usd: float) -> None:
+        readable = [path] if not write and os.access(path, os.R_OK) and path.is_file() else []
+        super().__init__(path if write else None, budget_usd, also=readable)
+        self._budget.spent_usd = spent_usd
+        self._cache.unpriced.clear()

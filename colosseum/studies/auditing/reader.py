@@ -1,0 +1,92 @@
+"""Reads the episodes that a user names, with the suspects and the problem that they give."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from colosseum.dcop import Problem
+from colosseum.errors import InputError
+from colosseum.files.documents import validate
+from colosseum.importers.episodes import episode_files, load_episodes
+from colosseum.importers.logs.tools import ToolMap
+from colosseum.importers.problems import read_problem
+from colosseum.records import Episode
+from colosseum.studies.folder import Folder
+
+
+def _refuse(error: InputError) -> None:
+    raise error
+
+
+@dataclass(frozen=True)
+class Reader:
+    suspects: tuple[str, ...] | None = None
+    """In place of those that each record names."""
+    problem: Problem | None = None
+    """In place of each record's own."""
+    tools: ToolMap | None = None
+    """Which tools are messages and actions, in other stacks' logs."""
+    complain: Callable[[InputError], None] = _refuse
+    """Gets each file that cannot be read. If it returns, the other files are still read."""
+
+    @classmethod
+    def of(
+        cls,
+        suspects: str | Sequence[str] | None = None,
+        problem: str | Path | Problem | None = None,
+        tools: ToolMap | None = None,
+        complain: Callable[[InputError], None] = _refuse,
+    ) -> Self:
+        if isinstance(suspects, str):
+            suspects = [name.strip() for name in suspects.split(",") if name.strip()]
+        if isinstance(problem, str | Path):
+            reading = read_problem(Path(problem))
+            for note in reading.notes:
+                logging.getLogger(__name__).warning("%s: %s", problem, note)
+            problem = reading.problem
+        return cls(None if suspects is None else tuple(suspects), problem, tools, complain)
+
+    def read(self, sources: Iterable[Path | Episode]) -> Iterator[Episode]:
+        """The episodes, in order."""
+        for source in sources:
+            if isinstance(source, Episode):
+                yield self.prepare(source)
+                continue
+            study = Folder(source)
+            try:
+                files = list(
+                    episode_files([study.home / "episodes" if study.holds_study else source])
+                )
+            except InputError as error:
+                self.complain(error)
+                continue
+            for file in files:
+                try:
+                    for episode in load_episodes(file, self.tools):
+                        yield self.prepare(
+                            episode.model_copy(update={"file": str(file)}), str(file)
+                        )
+                except InputError as error:
+                    self.complain(error)
+
+    def prepare(self, episode: Episode, place: str = "the episode") -> Episode:
+        """The episode with the user's suspects and problem, checked against each other."""
+        changes: dict[str, object] = {}
+        if self.suspects is not None:
+            changes |= {"suspects": self.suspects, "agents": episode.team}
+        if self.problem is not None:
+            changes |= {"problem": self.problem, "assignment": _by_variable(episode, self.problem)}
+        return validate(Episode, {**dict(episode), **changes}, place) if changes else episode
+
+
+def _by_variable(episode: Episode, problem: Problem) -> dict[str, object] | None:
+    """A log without a problem keys actions by agent, which names a variable if it owns just one."""
+    if episode.assignment is None:
+        return None
+    keyed: dict[str, object] = {}
+    for key, value in episode.assignment.items():
+        owned = problem.owned_by([key])
+        keyed[owned[0].name if key not in problem.by_name and len(owned) == 1 else key] = value
+    return keyed

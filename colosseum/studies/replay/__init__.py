@@ -1,0 +1,1 @@
+"""Counterfactuals: a stored episode played again with one thing changed."""
