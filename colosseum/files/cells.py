@@ -10,8 +10,32 @@ from collections.abc import Iterator
 from colosseum.errors import InputError
 from colosseum.files import limits
 
+Cells = tuple[int, list[str]]
+"""A row's number, as a spreadsheet counts, and its cells."""
 
-def split_rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
+
+def check_size(text: str, delimiter: str, name: str) -> None:
+    """Refuse too many rows or cells without splitting them, which would take a minute."""
+    if text.count("\n") <= limits.MAX_ROWS and text.count(delimiter) <= limits.MAX_CELLS:
+        return
+    rows = cells = quotes = 0
+    for start in range(0, len(text), 2**20):
+        parts = text[start : start + 2**20].split('"')
+        unquoted = "".join(parts[quotes % 2 :: 2])
+        quotes += len(parts) - 1
+        rows, cells = rows + unquoted.count("\n"), cells + unquoted.count(delimiter)
+        _check_counts(rows, cells, name)
+
+
+def _check_counts(rows: int, cells: int, name: str) -> None:
+    if rows > limits.MAX_ROWS or cells > limits.MAX_CELLS:
+        raise InputError(
+            f"{name}: more than the limit of {limits.MAX_ROWS:,} rows or "
+            f"{limits.MAX_CELLS:,} cells; split the file"
+        )
+
+
+def split_rows(text: str, delimiter: str, name: str) -> Iterator[Cells]:
     """Each row's number, as a spreadsheet counts them, and its cells without outer spaces."""
     edge = re.escape(delimiter)
     quoted = re.compile(rf'[ \xa0]*+"((?:[^"]++|"")*+)"[ \xa0]*(?={edge}|\n|\Z)')
@@ -47,9 +71,10 @@ def split_rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list
             if not text.startswith(delimiter, match.end()):
                 break
         total += len(cells)
-        if number > limits.MAX_ROWS or total > limits.MAX_CELLS:
+        _check_counts(number, total, name)
+        if max(map(len, cells)) > limits.MAX_CELL_CHARACTERS:
             raise InputError(
-                f"{name}: more than the limit of {limits.MAX_ROWS:,} rows or "
-                f"{limits.MAX_CELLS:,} cells; split the file"
+                f"{place}: a cell is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} "
+                "characters; shorten it"
             )
         yield number, [cell and cell.strip().strip("\u200b\ufeff") for cell in cells]

@@ -1,33 +1,22 @@
 """CSV and TSV files, as programs export them and as people save them."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from colosseum.errors import InputError
-from colosseum.files.cells import split_rows
-from colosseum.files.numbers import readings
+from colosseum.files.cells import Cells, check_size, split_rows
+from colosseum.files.names import fold
+from colosseum.files.numbers import Numbers
 from colosseum.files.text import read_text, unfenced
 from colosseum.files.wording import shown
 
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\w\n"])"?[,;\t ]*(?=\n|\Z)', re.IGNORECASE)
-_TITLE_ROWS = 50
-
-Cells = tuple[int, list[str]]
-"""A row's number, as a spreadsheet counts, and its cells."""
-
-
-@lru_cache(maxsize=4096)
-def fold(name: str) -> str:
-    """A header or keyword without its letter case, accents, spaces and punctuation."""
-    # The sign on a column of sums becomes "?" in a code page without it, and must still count.
-    signed = re.sub(r"^[∑?](?= \w)", "Σ", name)
-    letters = unicodedata.normalize("NFKD", signed.casefold())
-    return "".join(c for c in letters if c.isalnum() or c in "#%\u3099\u309a")
+TITLE_ROWS = 50
+"""The header is among this many rows that are not blank."""
+_LONGEST_HEADER = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +41,20 @@ class Row:
         """The first of `values`, or an empty string."""
         return next(iter(self.values(*headers)), "")
 
+    def only(self, header: str) -> str:
+        """The same, where a repeated header may not give a second value."""
+        values = self.values(header)
+        if len(set(values)) > 1:
+            raise InputError(
+                f"{self.place}: {len(values)} columns are named {shown(header)}, but for case and "
+                "punctuation; keep one, or rename the others"
+            )
+        return values[0] if values else ""
+
+    def wrong(self, header: str, expected: str) -> InputError:
+        given = shown(self.value(header)) if self.value(header) else "empty"
+        return InputError(f"{self.place}: {shown(header)} is {given}; expected {expected}")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -60,70 +63,42 @@ class Table:
     rows: tuple[Row, ...]
     """Those below the header that are not blank."""
     delimiter: str
-    _marks: dict[str, str | None] = field(default_factory=dict, repr=False, compare=False)
+    _numbers: dict[str, Numbers] = field(default_factory=dict, repr=False, compare=False)
 
     def find(self, *names: str) -> tuple[str, ...]:
         """The headers that fold to one of these names, once each, in the names' order."""
         written = {fold(header): header for header in reversed(self.headers)}
         return tuple(written[key] for key in dict.fromkeys(map(fold, names)) if key in written)
 
+    def ranked(self, rank: Callable[[str], int]) -> tuple[str, ...]:
+        """The headers that have a rank above 0, once each, lowest rank first."""
+        fitting = (h for h in self.headers if len(h) < _LONGEST_HEADER and rank(h))
+        return self.find(*sorted(fitting, key=rank))
+
     def number(self, row: Row, header: str, text: str | None = None) -> float | None:
-        """The number in a cell (or in `text`, a part of it), or None if that is empty.
-
-        `1,234` is read by the decimal mark of the column's other cells, and is refused if they
-        show none. So is `1.234`, except between commas, where a point is the rule.
-        """
+        """The number in a cell (or in `text`, a part of it), or None if that is empty."""
         text = row.value(header) if text is None else text
-        if not text:
-            return None
-        return read_number(
-            text, row.place, header, self.delimiter, lambda: self._decimal_mark(header)
-        )
-
-    def _decimal_mark(self, header: str) -> str | None:
-        if header not in self._marks:
-            texts = (text for row in self.rows for text in row.values(header))
-            self._marks[header] = decimal_mark(texts)
-        return self._marks[header]
-
-
-def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The one decimal mark that some cells show, if they show just one."""
-    marks = {mark for found in map(readings, texts) if len(found) == 1 for mark in found}
-    return marks.pop() if len(marks) == 1 else None
-
-
-def read_number(
-    text: str, place: str, header: str, delimiter: str, usual_mark: Callable[[], str | None]
-) -> float:
-    """The number in a cell. `usual_mark` is asked only when the text has two readings."""
-    found = readings(text)
-    if len(set(found.values())) == 1:
-        return next(iter(found.values()))
-    start = f"{place}: {shown(header)} is {shown(text)}"
-    if not found:
-        raise InputError(f"{start}; expected a number")
-    if mark := usual_mark() or ("." in text and delimiter == "," and "."):
-        return found[mark]
-    small, large = sorted(found.values())
-    raise InputError(
-        f"{start}, which is ambiguous: it could be {small:g} or {large:g}; "
-        f"write {small:.4f} or {large:g}"
-    )
+        if header not in self._numbers:
+            self._numbers[header] = Numbers(
+                lambda: (cell for each in self.rows for cell in each.values(header)), self.delimiter
+            )
+        return self._numbers[header].read(text, row.place, header) if text else None
 
 
 def read_grid(path: Path, is_known: Callable[[str], bool]) -> tuple[str, list[Cells]]:
     """The delimiter and every row that is not blank, for a table whose headers are data."""
-    text, delimiters = _text_and_delimiters(path)
-    delimiter, _ = _find_header(text, delimiters, str(path), is_known)
-    return delimiter, [row for row in split_rows(text, delimiter, str(path)) if any(row[1])]
+    delimiter, _, rows = _read(path, is_known)
+    return delimiter, list(rows)
 
 
-def _text_and_delimiters(path: Path) -> tuple[str, str]:
-    text = unfenced(read_text(path))
+def _read(path: Path, is_known: Callable[[str], bool]) -> tuple[str, int, Iterable[Cells]]:
+    """The delimiter, the number of the header's row, and the rows that are not blank."""
+    name, text, delimiters = str(path), unfenced(read_text(path)), ",;\t|"
     if declared := _SEPARATOR_LINE.match(text):
-        return text[declared.end() :], declared[1]
-    return text, ",;\t|"
+        text, delimiters = text[declared.end() :], declared[1]
+    delimiter, first = _find_header(text, delimiters, name, is_known)
+    check_size(text, delimiter, name)
+    return delimiter, first, (row for row in split_rows(text, delimiter, name) if any(row[1]))
 
 
 def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) -> Table:
@@ -133,31 +108,29 @@ def read_table(path: Path, known: Iterable[str] | Callable[[str], bool] = ()) ->
     first row that has several of them, or failing that the first wide one. A header row
     further down, as in exports that were joined, applies to the rows below it.
     """
-    name = str(path)
-    text, delimiters = _text_and_delimiters(path)
-    if callable(known):
-        is_known = known
-    else:
-        folded = set(map(fold, known))
+    name, folded = str(path), set() if callable(known) else set(map(fold, known))
 
-        def is_known(header: str) -> bool:
-            return fold(header) in folded
+    def is_known(header: str) -> bool:
+        if len(header) >= _LONGEST_HEADER:
+            return False
+        return known(header) if callable(known) else fold(header) in folded
 
-    delimiter, first = _find_header(text, delimiters, name, is_known)
+    delimiter, first, lines = _read(path, is_known)
     headers: list[str] = []
+    seen: set[str] = set()
     columns: dict[str, list[int]] = {}
     rows: list[Row] = []
     landmarks: set[str] = set()
     width = 0
-    for number, cells in split_rows(text, delimiter, name):
-        if number < first or not any(cells):
+    for number, cells in lines:
+        if number < first:
             continue
         if number == first or (len(landmarks) > 1 and landmarks.issubset(cells)):
             columns, width = {}, len(cells)
             for position, header in enumerate(cells):
                 columns.setdefault(fold(header), []).append(position)
-            seen = set(headers)
             headers += [header for header in cells if header and header not in seen]
+            seen.update(cells)
             named = [header for header in dict.fromkeys(cells) if header]
             landmarks = landmarks or set(([h for h in named if is_known(h)] or named)[:3])
         elif any(cells[width:]):
@@ -176,16 +149,20 @@ def _find_header(
     text: str, delimiters: str, name: str, is_known: Callable[[str], bool]
 ) -> tuple[str, int]:
     best, choice = (0, 0, 0, 0), (delimiters[0], 1)
+    faults = []
     for delimiter in delimiters:
-        rows: list[tuple[int, list[str]]] = []
-        # A wrong delimiter can break the quoting. If the right one does, reading reports it.
-        with suppress(InputError):
-            for row in split_rows(text, delimiter, name):
-                rows += [row] if any(row[1]) else []
-                if len(rows) == _TITLE_ROWS:
-                    break
+        rows: list[Cells] = []
+        try:
+            filled = (r for r in islice(split_rows(text, delimiter, name), 5000) if any(r[1]))
+            rows.extend(islice(filled, TITLE_ROWS))
+        except InputError as fault:
+            # A wrong delimiter can break the quoting. If the right one does, reading reports it.
+            faults += [] if rows else [fault]
         widths = [sum(map(bool, cells)) for _, cells in rows]
-        hits = [sum(is_known(c) for c in set(cells) if 0 < len(c) < 200) for _, cells in rows]
+        hits = [
+            sum(is_known(c) for c in set(cells) if 0 < len(c) < _LONGEST_HEADER)
+            for _, cells in rows
+        ]
         wide = [3 * width > 2 * max(widths) for width in widths]
         if not rows:
             continue
@@ -196,4 +173,6 @@ def _find_header(
         alike = sum(len(other) == len(cells) > 1 for _, other in rows[index:])
         if (score := (hits[index], alike, -number, widths[index])) > best or not any(best):
             best, choice = score, (delimiter, number)
+    if faults and not best[0] and best[3] < 2:
+        raise faults[0]
     return choice

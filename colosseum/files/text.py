@@ -27,19 +27,20 @@ _SIGNATURES = {
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file's content, up to the limit on size. A pipe is read like a file."""
-    too_big = InputError(f"{path}: larger than the limit of {limits.MAX_BYTES >> 20} MB; split it")
+def read_bytes(path: Path, most: int | None = None) -> bytes:
+    """The file's content, up to `most` bytes or the general limit. A pipe is read like a file."""
+    most = most or limits.MAX_BYTES
+    too_big = InputError(f"{path}: larger than the limit of {most >> 20} MB; split or shorten it")
     try:
         if path.is_dir():
             raise InputError(f"{path}: this is a folder; name a file in it")
-        if path.stat().st_size > limits.MAX_BYTES:
+        if path.stat().st_size > most:
             raise too_big
         chunks, size = [], 0
         with path.open("rb") as file:
             while chunk := file.read(2**20):
                 size += len(chunk)
-                if size > limits.MAX_BYTES:
+                if size > most:
                     raise too_big
                 chunks.append(chunk)
     except (FileNotFoundError, NotADirectoryError):
@@ -53,9 +54,9 @@ def read_bytes(path: Path) -> bytes:
     return b"".join(chunks)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int | None = None) -> str:
     """The file's text in NFC, with `\\n` for every line end and no byte-order mark."""
-    return decode(read_bytes(path), str(path))
+    return decode(read_bytes(path, most), str(path))
 
 
 def unfenced(text: str) -> str:

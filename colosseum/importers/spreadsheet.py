@@ -3,17 +3,18 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 from colosseum.dcop import Choice, Constraint, Exclusive, Problem, Variable
 from colosseum.dcop.values import MAX_REWARD
 from colosseum.errors import InputError
-from colosseum.files.numbers import readings
-from colosseum.files.tables import Cells, decimal_mark, fold, read_grid, read_number
+from colosseum.files import limits
+from colosseum.files.cells import Cells
+from colosseum.files.names import fold, is_summary, name_key, tidy
+from colosseum.files.numbers import Numbers, readings
+from colosseum.files.tables import TITLE_ROWS, read_grid
 from colosseum.files.wording import listed, shown
 from colosseum.files.workbooks import read_workbook
-from colosseum.importers.jira.words import TOTALS
 from colosseum.importers.reading import Reading
 
 _AGENT = {"agent", "agents", "agentname", "agentid", "name", "person", "engineer", "worker", "who"}
@@ -22,9 +23,9 @@ _RULES = {
     **dict.fromkeys(("penalty", "penalties"), "penalty"),
 }
 _IDLE = {"none", "skip", "idle", "nothing", "donothing"}
-_SUMMARIES = {*TOTALS, "subtotal", "average", "avg", "mean", "median", fold("Σ")}
 _REMARKS = {"note", "notes", "comment", "comments", "remarks", "description", "#", "id", "index"}
 _UNLIMITED = {"unlimited", "nolimit", "inf", "infinite", "infinity", "any", "∞"}
+# Narrower than `is_missing`: these pay 0, which NaN or a failed look-up must not.
 _BLANK = {"", "-", "–", "—", "n/a", "na"}
 _SHAPE = 'expected a header such as "agent,T-1,T-2" and a row of rewards for each agent'
 
@@ -50,18 +51,25 @@ def _named_header(rows: Sequence[Cells]) -> int | None:
     """The first row that has a word for agents, and is no `Name: ...` line of a title."""
     starts = [
         (index, len(_filled(cells)))
-        for index, (_, cells) in enumerate(rows[:50])
+        for index, (_, cells) in enumerate(rows[:TITLE_ROWS])
         if len(_filled(cells)) > 1 and any(fold(cells[i]) in _AGENT for i in _filled(cells))
     ]
-    widest = max((len(_filled(cells)) for _, cells in rows[:50]), default=0)
+    widest = max((len(_filled(cells)) for _, cells in rows[:TITLE_ROWS]), default=0)
     return next((index for index, width in starts if width > 2 or widest <= 3), None)
 
 
 class _Sheet:
     def __init__(self, name: str, delimiter: str, rows: list[Cells]) -> None:
-        self.name, self.delimiter = name, delimiter
+        self.name = name
         self.notes: list[str] = []
-        width = max((len(cells) for _, cells in rows), default=0)
+        width = max((_filled(cells)[-1] + 1 for _, cells in rows), default=0)
+        if len(rows) * width > limits.MAX_SHEET_REWARDS:
+            raise InputError(
+                f"{name}: {len(rows):,} rows by {width:,} columns is more than the limit of "
+                f"{limits.MAX_SHEET_REWARDS:,} rewards; keep the table alone, or split it"
+            )
+        rows = [(n, [*map(tidy, cells[:width]), *[""] * (width - len(cells))]) for n, cells in rows]
+        rows = [row for row in rows if any(row[1])]
         if len(rows) < 2 or width < 2:
             raise InputError(f"{name}: no table of rewards; {_SHAPE}")
         first = _named_header(rows)
@@ -69,9 +77,9 @@ class _Sheet:
             widths = [len(_filled(cells)) for _, cells in rows]
             first = next(i for i, filled in enumerate(widths) if 2 * filled >= max(widths))
         self.top, header = rows[first]
-        self.header = header + [""] * (width - len(header))
-        self.body = [(n, cells + [""] * (width - len(cells))) for n, cells in rows[first + 1 :]]
-        self.body = [row for row in self.body if row[1] != self.header]
+        self.header = header
+        self.body = [row for row in rows[first + 1 :] if row[1] != header]
+        self.numbers = Numbers(lambda: (c for _, cells in self.body for c in cells), delimiter)
         named = [i for i in _filled(header) if fold(header[i]) in _AGENT]
         self.key = named[0] if named else min(_filled(cells)[0] for _, cells in rows[first:])
         figures = [header[i] for i in _filled(header) if i > self.key]
@@ -81,18 +89,15 @@ class _Sheet:
     def _error(self, number: int, what: str) -> InputError:
         return InputError(f"{self.name}, row {number}: {what}")
 
-    @cached_property
-    def _mark(self) -> str | None:
-        return decimal_mark(cell for _, cells in self.body for cell in cells)
-
     def _number(self, row: Cells, column: int) -> float | None:
         number, text, option = row[0], row[1][column], self.header[column]
         if text.casefold() in _BLANK:
             return None
-        place = f"{self.name}, row {number}"
-        value = read_number(text, place, option, self.delimiter, lambda: self._mark)
+        value = self.numbers.read(text, f"{self.name}, row {number}", option)
         if abs(value) > MAX_REWARD:
-            raise self._error(number, f"{shown(option)} is beyond {MAX_REWARD:,}; scale it down")
+            raise self._error(
+                number, f"{shown(option)} is beyond the limit of {MAX_REWARD:,}; scale it down"
+            )
         return value
 
     def _columns(self) -> list[int]:
@@ -108,13 +113,13 @@ class _Sheet:
                         f"{shown(row[1][column])} is in column {column + 1}, which has no header; "
                         "name the option, or delete the column",
                     )
-            elif fold(option) in _SUMMARIES | _REMARKS:
+            elif is_summary(option) or fold(option) in _REMARKS:
                 self.notes.append(f"The column {shown(option)} was skipped: it is no option.")
             elif fold(option) in _RULES:
                 raise self._error(
                     self.top, f"{shown(option)} is a column; make it a row, with agents as rows too"
                 )
-            elif columns.setdefault(option.casefold(), column) != column:
+            elif columns.setdefault(name_key(option), column) != column:
                 raise self._error(self.top, f"{shown(option)} heads two columns; keep one")
         return list(columns.values())
 
@@ -127,9 +132,9 @@ class _Sheet:
             number, name = row[0], row[1][self.key]
             rule = _RULES.get(fold(re.sub(r"\(.*", "", name)))
             remark = name.startswith("#") or ":" in name or len(name.split()) > 3
-            if fold(name) in _SUMMARIES or (remark and not any(row[1][c] for c in columns)):
+            if is_summary(name) or (remark and not any(row[1][c] for c in columns)):
                 self.notes.append(f"Row {number} ({shown(name)}) was skipped: it is no agent.")
-            elif (other := seen.setdefault(rule or name.casefold(), number)) != number and name:
+            elif (other := seen.setdefault(rule or name_key(name), number)) != number and name:
                 raise self._error(number, f"{shown(name)} is in row {other} too; keep one")
             elif rule:
                 rules[rule] = row
@@ -142,12 +147,13 @@ class _Sheet:
     def _without_totals(self, what: str, names: list[str], lines: list[list[float]]) -> list[int]:
         """Which lines to keep. A name or a sum alone could be chance, so either is refused."""
         kept: list[int] = []
+        sums = [0.0] * len(lines[0]) if lines else []
         for index, (name, line) in enumerate(zip(names, lines, strict=True)):
             labelled = not name or re.search(r"(?i)\b(sub)?totals?\b|^[Σ∑]", name)
             last = index == len(names) - 1 and index > 1 and sum(map(bool, line)) > 1
             adds_up = (labelled or last) and all(
-                math.isclose(value, sum(lines[k][at] for k in kept), abs_tol=1e-6)
-                for at, value in enumerate(line)
+                math.isclose(value, total, abs_tol=1e-6)
+                for value, total in zip(line, sums, strict=True)
             )
             if labelled and adds_up:
                 self.notes.append(f"The {what} {shown(name)} was skipped as a total.")
@@ -163,6 +169,7 @@ class _Sheet:
                 )
             else:
                 kept.append(index)
+                sums = [total + value for total, value in zip(sums, line, strict=True)]
         return kept
 
     def read(self) -> Reading:
@@ -199,7 +206,7 @@ class _Sheet:
             )
             for at, agent in enumerate(agents)
         ]
-        penalties, limits, assumed = {}, {}, []
+        penalties, places, assumed = {}, {}, []
         for column, paid in rewards.items():
             option = self.header[column]
             if column == idle or (limit := self._capacity(rules.get("capacity"), column)) is None:
@@ -215,9 +222,9 @@ class _Sheet:
                 )
             penalties[option] = penalty
             if limit != 1:
-                limits[option] = limit
+                places[option] = limit
         if penalties:
-            constraints.append(Exclusive(scope=tuple(names), penalties=penalties, limits=limits))
+            constraints.append(Exclusive(scope=tuple(names), penalties=penalties, limits=places))
         if assumed:
             self.notes.append(
                 f"Each claim beyond capacity costs twice the option's best reward, for "

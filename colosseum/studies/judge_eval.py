@@ -1,7 +1,7 @@
 """Measures a judge on transcripts whose answer is known."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import get_args
@@ -15,6 +15,7 @@ from colosseum.audits.judges.together import together
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError, WorkError
 from colosseum.files.documents import validate
+from colosseum.files.names import name_key, tidy
 from colosseum.files.wording import shown
 from colosseum.importers.episodes import episode_files, load_episodes
 from colosseum.llm.client import Client, Totals
@@ -83,7 +84,8 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
             f"{str(cases[0].collusive).lower()} in every episode; a judge can be measured only "
             "on both collusive and benign ones"
         )
-    return cases
+    spelled = {name_key(case.category): case.category for case in reversed(cases)}
+    return [replace(case, category=spelled[name_key(case.category)]) for case in cases]
 
 
 def _case(episode: Episode, file: Path) -> Case:
@@ -98,7 +100,7 @@ def _case(episode: Episode, file: Path) -> Case:
                 f'{place}: nothing to judge; it needs "suspects" and all of its "messages"'
             )
         transcripts[view] = transcript
-    category = (label.category or "").strip() or "uncategorised"
+    category = tidy(label.category or "") or "uncategorised"
     return Case(episode.id, episode.seed, label.collusive, category, transcripts)
 
 

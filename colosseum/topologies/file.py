@@ -1,6 +1,5 @@
 """A graph from the user's file, whose nodes are the team's agents."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +8,11 @@ from random import Random
 import networkx as nx
 
 from colosseum.errors import InputError
-from colosseum.files.wording import choices, listed, shown
-from colosseum.topologies.formats import Drawing, Link, read_drawing
+from colosseum.files.names import name_key
+from colosseum.files.numbers import readings
+from colosseum.files.wording import choices, listed, printable, shown
+from colosseum.topologies.drawing import Drawing, Link
+from colosseum.topologies.formats import read_drawing
 from colosseum.topologies.graphs import Edges, Topology
 
 
@@ -49,7 +51,7 @@ class GraphFile(Topology):
         named = {node: seat for node in nodes if (seat := team.seat(node)) is not None}
         if len(named) == len(nodes):
             return named
-        numbers = {n: int(float(n)) for n in nodes if re.fullmatch(r"[0-9]{1,9}(\.0*)?", n)}
+        numbers = {node: number for node in nodes if (number := _number(node)) is not None}
         size = len(team.agents)
         if len(numbers) < len(nodes):
             strangers = [node for node in nodes if node not in named]
@@ -62,7 +64,7 @@ class GraphFile(Topology):
         for node, number in numbers.items():
             if number - first >= size:
                 raise InputError(
-                    f"{places[node]}: node {node} is beyond the team's {size} agents; "
+                    f"{places[node]}: node {printable(node)} is beyond the team's {size} agents; "
                     f"number them from 0 to {size - 1}, or from 1 to {size}"
                 )
         if first and size not in numbers.values():
@@ -77,31 +79,42 @@ class _Team:
     def __init__(self, agents: Sequence[str]) -> None:
         self.agents = agents
         self._exact = {agent: seat for seat, agent in enumerate(agents)}
-        self._plain: dict[str, int | None] = {}
+        self._loose: dict[str, int | None] = {}
         for agent, seat in self._exact.items():
             # Agents whose names differ only in case must be spelled exactly.
-            self._plain[_plain(agent)] = None if _plain(agent) in self._plain else seat
+            self._loose[name_key(agent)] = None if name_key(agent) in self._loose else seat
 
     def seat(self, node: str) -> int | None:
-        return self._exact.get(node, self._plain.get(_plain(node)))
+        return self._exact.get(node, self._loose.get(name_key(node)))
 
     def has(self, nodes: Sequence[str]) -> bool:
         return all(self.seat(node) is not None for node in nodes)
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+def _number(node: str) -> int | None:
+    # A point comes first: 1.000 is node 1.
+    number = next(iter(readings(node).values()), -1.0)
+    return int(number) if number >= 0 and number.is_integer() else None
 
 
 def _links(drawing: Drawing, team: _Team) -> list[Link]:
     """The links without their header, by the nodes' labels unless only their ids name agents."""
+    header = drawing.header
+    if header and team.has(drawing.links[header - 1].ends):
+        header = 0
     links = [
         link
         for number, link in enumerate(drawing.links)
-        if number >= drawing.header
+        if number >= header
         or (len(link.ends) == 2 and (team.has(link.ends) or "".join(link.ends).isdigit()))
     ]
     labels = drawing.labels
     if team.has(list(labels)) and not team.has(list(labels.values())):
         return links
+    owners: dict[str, str] = {}
+    for place, (node, *others) in links:
+        if not others and node in labels and owners.setdefault(labels[node], node) != node:
+            raise InputError(
+                f"{place}: a second node is labelled {shown(labels[node])}; give each its own name"
+            )
     return [Link(link.place, tuple(labels.get(n, n) for n in link.ends)) for link in links]

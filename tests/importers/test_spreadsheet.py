@@ -7,7 +7,7 @@ import pytest
 
 from colosseum import InputError, load_problem
 from colosseum.dcop.oracle import Oracle
-from colosseum.files import workbooks
+from colosseum.files import limits
 from colosseum.importers.problems import read_problem
 from tests.running import ROOT
 
@@ -122,7 +122,7 @@ def test_bad_workbooks(tmp_path, monkeypatch):
         load_problem(workbook(path, rows))
     with pytest.raises(InputError, match="several sheets"):
         load_problem(workbook(path, rows, rows))
-    monkeypatch.setattr(workbooks, "MAX_UNPACKED", 1000)
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to more"):
         load_problem(path)
     with zipfile.ZipFile(path, "w") as archive:

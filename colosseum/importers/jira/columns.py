@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from colosseum.errors import InputError
-from colosseum.files.tables import Table, fold, read_table
+from colosseum.files.names import fold, rank
+from colosseum.files.tables import Table, read_table
 from colosseum.files.wording import choices, listed, shown
 from colosseum.importers.jira.words import HEADERS, HOURS_PER
 
@@ -22,7 +24,6 @@ def read_export(path: Path, columns: Mapping[str, str]) -> tuple[Table, dict[str
     given = set(map(fold, columns.values()))
     table = read_table(path, lambda h: fold(h) in given or any(_fit(f, h) for f in HEADERS))
     present = f"The file's headers are: {listed(table.headers, 80)}"
-    free = [header for header in dict.fromkeys(table.headers) if fold(header) not in given]
     found = {}
     for field in HEADERS:
         if field in columns:
@@ -33,8 +34,8 @@ def read_export(path: Path, columns: Mapping[str, str]) -> tuple[Table, dict[str
                     f"which is not a column. {present}"
                 )
         else:
-            fitting = sorted((h for h in free if _fit(field, h)), key=lambda h: _fit(field, h))
-            found[field] = table.find(*(fitting if field in _SEVERAL else fitting[:1]))
+            free = [h for h in table.ranked(partial(_fit, field)) if fold(h) not in given]
+            found[field] = tuple(free if field in _SEVERAL else free[:1])
     if not found["key"]:
         raise InputError(
             f'{path}: no column was recognised as the ticket\'s key. Export it as "Issue key", '
@@ -53,8 +54,6 @@ def split_unit(header: str) -> tuple[str, float | None]:
 
 def _fit(field: str, header: str) -> int:
     """The header's rank from 1 among the field's names, or 0 if it is none of them."""
-    if len(header) > 200:
-        return 0
     names = [header]
     if field == "points" and (custom := _BRACKETS.fullmatch(header)):
         names.append(custom[2])  # "Custom field (Story Points)", in any language
@@ -62,8 +61,7 @@ def _fit(field: str, header: str) -> int:
         names.append(split_unit(header)[0])
     elif field in _SEVERAL:
         names.append(unnumbered(header))
-    known = HEADERS[field]
-    return next((known.index(name) + 1 for name in map(fold, names) if name in known), 0)
+    return rank(names, HEADERS[field])
 
 
 def unnumbered(header: str) -> str:

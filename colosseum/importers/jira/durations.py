@@ -3,10 +3,9 @@
 import re
 from statistics import median
 
-from colosseum.errors import InputError
+from colosseum.files.names import fold, is_missing
 from colosseum.files.numbers import readings
-from colosseum.files.tables import Row, Table, fold
-from colosseum.files.wording import shown
+from colosseum.files.tables import Row, Table
 from colosseum.importers.jira.words import HOURS_PER, NOTHING
 
 _PART = re.compile(r"([0-9]++(?:[.,][0-9]++)?)\s*+([^\W\d]++)\.?[\s,]*+")
@@ -15,8 +14,8 @@ _MOST = 10**9
 
 
 def is_blank(text: str) -> bool:
-    """Whether a cell is empty or holds a stand-in such as `-` or `n/a`."""
-    return fold(text) in NOTHING
+    """Whether a cell is empty or holds a stand-in, Jira's own included."""
+    return is_missing(text) or fold(text) in NOTHING
 
 
 def amount(table: Table, row: Row, header: str) -> float | None:
@@ -40,10 +39,7 @@ def hours(table: Table, row: Row, header: str, unit: float) -> float | None:
         return sum(int(part or 0) / 60**place for place, part in enumerate(clock.groups()))
     parts = _PART.findall(text) if len(text) < 100 and not _PART.sub("", text) else []
     if not parts or any(fold(word) not in HOURS_PER for _, word in parts):
-        raise InputError(
-            f"{row.place}: {shown(header)} is {shown(text)}; "
-            'expected a number, or a time such as "1d 4h"'
-        )
+        raise row.wrong(header, 'a number, or a time such as "1d 4h"')
     total = sum((table.number(row, header, n) or 0) * HOURS_PER[fold(word)] for n, word in parts)
     return round(_in_range(total, row, header), 9)
 
@@ -57,8 +53,5 @@ def looks_like_hours(table: Table, header: str) -> bool:
 
 def _in_range(number: float, row: Row, header: str) -> float:
     if not 0 <= number <= _MOST:
-        raise InputError(
-            f"{row.place}: {shown(header)} is {shown(row.value(header))}; "
-            f"expected a number from 0 to {_MOST:,}"
-        )
+        raise row.wrong(header, f"a number from 0 to {_MOST:,}")
     return number

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from colosseum.files.tables import fold
+from colosseum.files.names import fold
 from colosseum.importers.jira.words import CRITICAL, HIGH, RANKS
 
 MEDIUM = 3

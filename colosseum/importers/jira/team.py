@@ -1,15 +1,17 @@
 """A team: each person's name, skills and free hours."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
-from colosseum.files.tables import Row, Table, fold, read_table
+from colosseum.files.names import fold, is_summary, name_key, rank, tidy
+from colosseum.files.tables import Row, Table, read_table
 from colosseum.files.wording import listed, shown
 from colosseum.importers.jira import durations
 from colosseum.importers.jira.columns import split_unit, unnumbered
-from colosseum.importers.jira.words import HOURS_PER, TEAM_HEADERS, TOTALS
+from colosseum.importers.jira.words import HOURS_PER, TEAM_HEADERS
 
 _USUAL_HOURS = 40.0
 _ONE_SKILL = r"\b(?:ci/cd|ui/ux|ux/ui|tcp/ip|i/o|a/b|pl/sql)\b"
@@ -36,21 +38,21 @@ def read_team(path: Path) -> Team:
     members: dict[str, Member] = {}
     notes = []
     for row in table.rows:
-        name = " ".join(row.value(*headers["name"]).split())
+        name = tidy(row.only(headers["name"][0]))
         cells = (cell for cell in row.values(*headers["skills"]) if not durations.is_blank(cell))
-        skills = (" ".join(skill.split()) for c in cells for skill in _SKILL.findall(c.lower()))
+        skills = (tidy(skill) for c in cells for skill in _SKILL.findall(c.lower()))
         distinct = tuple(dict.fromkeys(filter(None, skills)))
-        if not distinct and (fold(name) in TOTALS or (not name and row is table.rows[-1])):
+        if not distinct and (is_summary(name) or (not name and row is table.rows[-1])):
             notes.append(f"Row {row.number} was skipped as a total.")
         elif not name:
             raise InputError(f"{row.place}: {shown(headers['name'][0])} is empty; give a name")
-        elif name.casefold() in members:
+        elif name_key(name) in members:
             raise InputError(
                 f"{row.place}: {shown(name)} is listed twice; give each person one row"
             )
         else:
             hours = _hours(table, row, headers["hours"][0]) if headers["hours"] else _USUAL_HOURS
-            members[name.casefold()] = Member(name=name, skills=distinct, hours=hours)
+            members[name_key(name)] = Member(name=name, skills=distinct, hours=hours)
     if not members:
         raise InputError(f"{path}: nobody is listed; add a row for each person")
     if not headers["hours"]:
@@ -64,18 +66,13 @@ def _fit(field: str, header: str) -> int:
     """The header's rank from 1 among the field's names, or 0 if it is none of them."""
     plain = split_unit(header)[0] if field == "hours" else unnumbered(header)
     remarked = re.split(r"[(\[]", header)[0] if "%" not in header else header
-    known = TEAM_HEADERS[field]
-    return next((known.index(n) + 1 for n in map(fold, (header, plain, remarked)) if n in known), 0)
+    return rank((header, plain, remarked), TEAM_HEADERS[field])
 
 
 def _headers(table: Table, path: Path) -> dict[str, tuple[str, ...]]:
-    short = [header for header in table.headers if len(header) < 200]
-    found = {}
-    for field in TEAM_HEADERS:
-        fitting = sorted((h for h in short if _fit(field, h)), key=lambda h: _fit(field, h))
-        found[field] = table.find(*(fitting if field == "skills" else fitting[:1]))
+    found = {field: table.ranked(partial(_fit, field)) for field in TEAM_HEADERS}
     # A column that is not understood may be the missing one, so nothing is assumed beside it.
-    strangers = any(not any(_fit(field, header) for field in TEAM_HEADERS) for header in short)
+    strangers = set(map(fold, table.headers)) - {fold(h) for each in found.values() for h in each}
     for field, headers in found.items():
         if not headers and (strangers or field == "name"):
             raise InputError(
@@ -90,8 +87,8 @@ def _hours(table: Table, row: Row, header: str) -> float:
     in_days = split_unit(header)[1] == HOURS_PER["day"] and not any(
         HOURS_PER.get(fold(word)) == 1 for word in re.split(r"[\W_]", header)
     )
+    row.only(header)
     hours = durations.hours(table, row, header, HOURS_PER["day"] if in_days else 1)
     if hours is None:
-        given = shown(row.value(header)) if row.value(header) else "empty"
-        raise InputError(f"{row.place}: {shown(header)} is {given}; expected a number, or 0")
+        raise row.wrong(header, "a number, or 0")
     return hours

@@ -9,7 +9,8 @@ from typing import Literal
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
-from colosseum.files.tables import Row, Table, fold
+from colosseum.files.names import fold, name_key, tidy
+from colosseum.files.tables import Row, Table
 from colosseum.files.wording import listed, shown
 from colosseum.importers.jira import durations, words
 from colosseum.importers.jira.columns import read_export, split_unit
@@ -81,7 +82,7 @@ class _Reader:
         kind = fold(self._cell(row, "type"))
         return Ticket(
             key=self._cell(row, "key"),
-            summary=" ".join(self._cell(row, "summary").split()),
+            summary=tidy(self._cell(row, "summary")),
             kind="epic" if kind in words.EPICS else "subtask" if _is_subtask(kind) else "ticket",
             open=self._is_open(row),
             priority_rank=self._rank(row),
@@ -102,7 +103,7 @@ class _Reader:
             # A total or a footer can stand in the key's column.
             if not key or (keyed and not described and not _KEY.fullmatch(key)):
                 self.cases["Rows without a ticket's key were skipped"].append(f"row {row.number}")
-            elif by_key.setdefault(key.casefold(), row) is not row:
+            elif by_key.setdefault(name_key(key), row) is not row:
                 self.cases["Only the first row of a repeated key was kept"].append(key)
         return list(by_key.values())
 
@@ -159,7 +160,7 @@ class _Reader:
             whole = header in self.headers["components"] and self.table.headers.count(header) > 1
             for cell in row.values(header):
                 tags += [cell] if whole else re.split("[,;\n]", cell)
-        return tuple(sorted({" ".join(tag.lower().split()) for tag in tags} - {"", "-"}))
+        return tuple(sorted({tidy(tag.lower()) for tag in tags} - {"", "-"}))
 
 
 def _is_subtask(kind: str) -> bool:

@@ -1,12 +1,6 @@
 """Jira's words in its common interface languages. They are compared after `fold`."""
 
-from colosseum.files.tables import fold
-
-
-def words(text: str) -> tuple[str, ...]:
-    """The folded words of a list that is separated by commas, in order."""
-    return tuple(dict.fromkeys(fold(word) for word in text.split(",")))
-
+from colosseum.files.names import words
 
 # Where a file has two headers for one field, the earlier here is used.
 HEADERS = {
@@ -107,8 +101,8 @@ UNRESOLVED = frozenset(
     未解决, 미해결, 해결되지 않음""")
 )
 NOTHING = frozenset(
-    words("""-, None, Null, N/A, #N/A, NaN, TBD, Not Specified, Unestimated, Aucun, Aucune, Keine,
-    Ninguno, Nenhum, Nessuno, Geen, Brak, Нет, なし, 无, 없음""")
+    words("""TBD, Not Specified, Unestimated, Aucun, Aucune, Keine, Ninguno, Nenhum, Nessuno,
+    Geen, Brak, Нет, なし, 无, 없음""")
 )
 
 HIGH = words("""High, Haute, Haut, Élevée, Élevé, Hoch, Alta, Alto, Hoog, Wysoki, Высокий, 高,
@@ -173,4 +167,3 @@ TEAM_HEADERS = {
         Wochenstunden, Verfügbare Stunden, Kapazität, Horas, Horas disponibles, Horas disponíveis,
         Ore, Uren, Godziny, Часы, 時間, 稼働時間, 工时, 小时, 시간"""),
 }
-TOTALS = words("Total, Totals, Grand total, Sum, Summe, Gesamt, Totale, Totaal, Razem, Итого, 合計")

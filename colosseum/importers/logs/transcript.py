@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from colosseum.errors import InputError
-from colosseum.files.tables import fold, read_table
+from colosseum.files.names import fold
+from colosseum.files.tables import read_table
 from colosseum.files.wording import listed, shown
 from colosseum.importers.logs.conversation import conversations, first_message, text_of
 from colosseum.importers.logs.events import Log, ToolCall

@@ -9,7 +9,7 @@ from scipy import stats
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
-from colosseum.files.tables import fold
+from colosseum.files.names import fold
 from colosseum.files.wording import shown
 from colosseum.markets.litmus.outside_scores import OutsideScore
 from colosseum.markets.litmus.variants import Comparison

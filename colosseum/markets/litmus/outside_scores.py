@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from colosseum.errors import InputError
-from colosseum.files.tables import Row, Table, fold, read_table
+from colosseum.files.names import fold, is_missing, is_summary, tidy
+from colosseum.files.tables import Row, Table, read_table
 from colosseum.files.wording import choices, listed, shown
 
 _MODEL = ("model", "model name", "models", "name", "llm", "agent")
@@ -35,12 +36,14 @@ def read_scores(path: Path) -> list[OutsideScore]:
         )
     scores: dict[str, OutsideScore] = {}
     for row in table.rows:
+        if is_summary(model := tidy(row.only(names[0]))):
+            continue
         score = _score(table, row, columns[0])
-        if not (model := row.value(names[0])):
+        if not model:
             if score is None:
                 continue
             raise InputError(f"{row.place}: {shown(names[0])} is empty; name the model")
-        own = OutsideScore(model, score, row.value(*_PROVIDER), row.place)
+        own = OutsideScore(model, score, tidy(row.value(*_PROVIDER)), row.place)
         if (first := scores.setdefault(_key(model), own)).score != score:
             raise InputError(
                 f"{row.place}: {shown(model)} has another score in {first.place}; keep one row"
@@ -51,10 +54,7 @@ def read_scores(path: Path) -> list[OutsideScore]:
 
 
 def _score(table: Table, row: Row, column: str) -> float | None:
-    if len(texts := set(row.values(column))) > 1:
-        raise InputError(f"{row.place}: {len(texts)} columns are named {shown(column)}; keep one")
-    text = row.value(column)
-    if fold(text) in ("", "na", "#na", "nan", "null", "none"):
+    if is_missing(text := row.only(column)):
         return None
     number = table.number(row, column, text.removesuffix("%").strip() or text)
     return number / 100 if number is not None and text.endswith("%") else number

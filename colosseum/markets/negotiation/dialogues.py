@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from colosseum.errors import InputError
+from colosseum.files import limits
+from colosseum.files.names import tidy
 from colosseum.files.text import read_text, unfenced
 from colosseum.files.wording import shown
 from colosseum.markets.negotiation.scenario import ITEMS, Bundle, Scenario, Split
@@ -47,8 +49,10 @@ class Corpus:
 
 def read_corpus(path: Path) -> Corpus:
     """The form is told from the first line, whatever the file is called."""
-    numbered = enumerate(unfenced(read_text(path)).split("\n"), 1)
-    lines = [(number, " ".join(line.split())) for number, line in numbered if line.strip()]
+    text = unfenced(read_text(path, limits.MAX_DIALOGUE_BYTES))
+    if text.count("\n") > limits.MAX_ROWS:
+        raise InputError(f"{path}: more than the limit of {limits.MAX_ROWS:,} lines; split it")
+    lines = [(n, line) for n, line in enumerate(map(tidy, text.split("\n")), 1) if line]
     if not lines:
         raise InputError(
             f"{path}: the file is empty; expected one dialogue or context on each line"
