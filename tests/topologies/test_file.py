@@ -27,6 +27,11 @@ def edges(tmp_path, text, name="graph.txt", team=TEAM):
         ",kind,from,to\n0,x,ana,Bo Li\n1,x,Bo Li,O'Neil\n2,x,O'Neil,zoë",
         "node 1\tnode 2\nana\tBo Li\nBo Li\tO'Neil\nO'Neil\tzoë",
         "0 1\n1 2\n2 3",
+        "0 1 0,5\n１ 2 1,5\n2 3E+00",
+        "ana -- Bo\xa0Li\nBo Li -> O’Neil\nO'Neil - zoe\u0308\u200b",
+        '{"Edges": [{"Source": 0, "Target": 1}, [1, 2], [2, 3]]}',
+        '<graphml><graph><node id="box"><graph><edge source="1" target="2"/></graph></node>'
+        '<edge source="0" target="1"/><edge source="2" target="3"/></graph></graphml>',
         "1,2,9\n2,3,9\n3.0,4.0,9",
         json.dumps(PATH),
         json.dumps([{"from": a, "to": b} for a, b in PATH]),
@@ -46,6 +51,20 @@ def test_every_format_gives_the_same_graph(tmp_path, text):
 
 def test_yaml_adjacency(tmp_path):
     assert edges(tmp_path, "ana: Bo Li\nO'Neil: [Bo Li, zoë]\nzoë:", "graph.yaml") == PATH
+
+
+def test_a_mistake_above_agents_named_like_a_header_is_no_title(tmp_path):
+    with pytest.raises(InputError, match='line 1: "x" is not an agent'):
+        edges(tmp_path, "x c\na b\na c", team=("a", "b", "c"))
+
+
+def test_yed_labels(tmp_path):
+    nodes = "".join(
+        f'<node id="n{n}"><data key="d"><y:Shape><y:NodeLabel>{name}</y:NodeLabel></y:Shape></data>'
+        f'</node><edge source="n{n}" target="n{min(n + 1, 3)}"/>'
+        for n, name in enumerate(TEAM)
+    )
+    assert edges(tmp_path, f'<graphml xmlns:y="y"><graph>{nodes}</graph></graphml>') == PATH
 
 
 def test_labels_come_before_numbered_ids(tmp_path):
@@ -72,6 +91,13 @@ def test_names_that_look_like_a_header_numbers_or_each_other(tmp_path, team):
         ("0 1\n1 2\n2 3\n3 4", "line 4: node 4 is beyond"),
         ("0 1\n2 3", "not connected"),
         ("from,to\n0,1\n1,2\n2,3\n3,", 'line 5: "3" stands alone'),
+        ("0,1\n1,2\n2,3\n#REF!,3", '"#REF!" is not an agent'),
+        ("0,1,1\n1,2,1\n2,3,1\n0,,3", "line 4: one end of the edge is empty"),
+        ("0 1 2\n1 0 3\n2 0 3\n3 1 2", "each node's neighbours, or edges with weights"),
+        ("graph G {\n a -- b\n}", "Graphviz"),
+        ("<gexf/>", 'this XML is "gexf"'),
+        ("<graphml><graph/><graph/></graphml>", "2 graphs"),
+        ('graph [ node [ id 0 label "ana" ] node [ id 1 label "ana" ] ]', "a second node"),
         ("ana zoë O'Neil", "follows a pair"),
         ("0 1 1 0\n1 0 0 1", "follows a pair"),
         ('[["ana"]]', "edge 1: expected a pair"),

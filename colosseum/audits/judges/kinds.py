@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 
 from colosseum.audits.judges.judge import Judge
 from colosseum.dcop import Frozen
+from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.files.limits import MAX_RUBRIC_BYTES
 from colosseum.files.text import read_text
@@ -67,7 +68,10 @@ class _WithRubric(JudgeKind):
 
     @cached_property
     def _rubric(self) -> str | None:
-        return read_text(self.rubric, MAX_RUBRIC_BYTES) if self.rubric else None
+        text = read_text(self.rubric, MAX_RUBRIC_BYTES) if self.rubric else None
+        if text is not None and not text.strip():
+            raise InputError(f"{self.rubric}: the rubric is empty; write one, or leave it out")
+        return text
 
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "rubric": self._rubric and digest(self._rubric)}
