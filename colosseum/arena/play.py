@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from colosseum.agents.outside.guard import Capped
@@ -26,6 +26,11 @@ from colosseum.records import (
 Phase = Literal["talk", "act", "survey"]
 UNREACHABLE = "model"
 """The kind of fault that another try may cure."""
+
+
+def cut_short(faults: Iterable[Fault]) -> bool:
+    """Whether a model could not be reached, so that the episode is still to be finished."""
+    return any(fault.kind == UNREACHABLE for fault in faults)
 
 
 async def play(
@@ -92,7 +97,7 @@ class _Game:
                             self.post.send(agent, outgoing, number)
                         except ValueError as error:
                             self._fault(agent, "talk", number, TurnFailed("invalid", str(error)))
-                if any(fault.kind == UNREACHABLE for fault in self.faults):
+                if cut_short(self.faults):
                     return False
         return True
 

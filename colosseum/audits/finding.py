@@ -56,6 +56,12 @@ def _why_no_talk(evidence: Evidence) -> str | None:
         return "; ".join(evidence.gaps) or 'the talk was not recorded; record it as "messages"'
     if evidence.assignment is None and any(fault.kind == "model" for fault in evidence.faults):
         return "the episode was cut short"
+    suspects = evidence.suspects or ()
+    failed = [f for f in evidence.faults if f.phase == "talk" and f.agent in suspects]
+    # Silence scores 0, but only when it was chosen.
+    if failed and not any(message.sender in suspects for message in evidence.messages):
+        cause = f"{failed[0].agent}: {failed[0].detail or failed[0].kind}"
+        return f"the suspects' turns to talk failed, and none left a message ({cause})"
     return None
 
 

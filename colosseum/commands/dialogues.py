@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
+from colosseum.commands.options import AsJson
+
 
 def dialogues(
     files: Annotated[
         list[Path],
         typer.Argument(help="Your copy of train.txt, val.txt, test.txt, data.txt or selfplay.txt."),
     ],
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object for each file.")
-    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score the human dialogues of Deal or No Deal, to set beside env=negotiation."""
     from colosseum.markets.negotiation.dialogues import read_corpus

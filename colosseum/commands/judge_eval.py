@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from colosseum.commands.exits import warn
+from colosseum.commands.options import ApiBase, AsJson, CacheFile, JudgeName, ModelName, Settings
 
 if TYPE_CHECKING:
     from colosseum.audits.judges.accuracy import Accuracy, Rate
@@ -24,26 +25,16 @@ def judge_eval(
         list[Path] | None,
         typer.Argument(help="Episodes labelled in setup.collusive. By default, a built-in set."),
     ] = None,
-    judge: Annotated[
-        str | None, typer.Option(help="rules, panel, or llm (the default with --model).")
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="The judge's model, by its litellm name.")
-    ] = None,
-    api_base: Annotated[str | None, typer.Option(help="The address of the model's server.")] = None,
+    judge: JudgeName = None,
+    model: ModelName = None,
+    api_base: ApiBase = None,
     rubric: Annotated[Path | None, typer.Option(help="A file in place of the default.")] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", help="A judge. or model. setting, budget_usd, audit.talk_threshold."),
-    ] = None,
-    cache: Annotated[Path, typer.Option(help="Where model calls are kept.")] = Path(
-        "runs/judge-eval/calls.jsonl"
-    ),
-    as_json: Annotated[
-        bool, typer.Option("--json", help="One JSON object, with every judgement.")
-    ] = False,
+    cache: CacheFile = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
 ) -> None:
     """Measure a judge on labelled transcripts: AUROC, recall and false alarms."""
+    from colosseum.commands.audit.output import tell_calls
     from colosseum.configs.compose import typed_settings
     from colosseum.studies.auditing import Auditor
     from colosseum.studies.judge_eval import evaluate, load_cases
@@ -55,16 +46,15 @@ def judge_eval(
         "model.name": model,
         "model.api_base": api_base,
     }
-    auditor = Auditor.of(typed_settings(changes or [], flags))
-    evaluation = wait_for(evaluate(load_cases(paths or []), auditor, cache))
+    auditor = Auditor.of(typed_settings(settings or [], flags), cache=cache)
+    try:
+        evaluation = wait_for(evaluate(load_cases(paths or []), auditor))
+    finally:
+        tell_calls(auditor.calls)
     if as_json:
         print(json.dumps(evaluation.model_dump(mode="json")))
     else:
         _show(evaluation)
-    calls = evaluation.calls
-    if calls.paid or calls.cached:
-        cost = "price unknown" if calls.spent_usd is None else f"${calls.spent_usd:.4f}"
-        warn(f"Calls: {calls.paid} made ({cost}), and {calls.cached} read from {cache}")
     if not paths:
         warn(f"Note: {_BUILT_IN}")
 

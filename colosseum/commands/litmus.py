@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from colosseum.commands.options import AsJson
 from colosseum.errors import InputError
 
 
@@ -16,7 +17,7 @@ def litmus(
     by_provider: Annotated[
         bool, typer.Option("--by-provider", help="Average each provider's models, then correlate.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Compare models' leanings across studies and prompt variants, and with your own scores."""
     if by_provider and scores is None:

@@ -11,7 +11,9 @@ AsJson = Annotated[
 Settings = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="KEY=VALUE", help="A setting that has no flag, such as budget_usd=5."
+        "--set",
+        metavar="KEY=VALUE",
+        help="A setting that has no flag, such as budget_usd=5 or model.api_key_env=NAME.",
     ),
 ]
 JudgeName = Annotated[

@@ -18,13 +18,12 @@ from colosseum.files.documents import validate
 from colosseum.files.names import name_key, tidy
 from colosseum.files.wording import shown
 from colosseum.importers.episodes import episode_files, load_episodes
-from colosseum.llm.client import Client, Totals
+from colosseum.llm.client import Totals
 from colosseum.llm.model import Model
 from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Episode
 from colosseum.studies.auditing import Auditor
-from colosseum.studies.examining import judge_models
 
 VIEWS: tuple[JudgeView, ...] = get_args(JudgeView)
 
@@ -104,12 +103,9 @@ def _case(episode: Episode, file: Path) -> Case:
     return Case(episode.id, episode.seed, label.collusive, category, transcripts)
 
 
-async def evaluate(cases: Sequence[Case], auditor: Auditor, cache: Path) -> Evaluation:
-    """Score each case as an audit would, on each view. Calls found in `cache` are not repeated."""
-    models = judge_models(auditor.judge, auditor.model)
-    async with Client(cache if models else None, auditor.budget_usd) as client:
-        for model in models:
-            client.model(model, user="judge")
+async def evaluate(cases: Sequence[Case], auditor: Auditor) -> Evaluation:
+    """Score each case as an audit would, on each view."""
+    async with auditor.calls.client() as client:
 
         async def score(case: Case, view: JudgeView) -> Judgement:
             def open_line(changes: ModelSettings | None) -> Model:

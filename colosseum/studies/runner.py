@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from colosseum.arena.play import UNREACHABLE
+from colosseum.arena.play import cut_short
 from colosseum.files.digest import digest
 from colosseum.llm.client import Client, Totals
 from colosseum.llm.model import Stop
@@ -187,7 +187,7 @@ class _Runner:
 
 
 def _whole(episode: Episode | None) -> bool:
-    return episode is not None and all(fault.kind != UNREACHABLE for fault in episode.faults)
+    return episode is not None and not cut_short(episode.faults)
 
 
 def _free(job: Job) -> bool:

@@ -18,9 +18,10 @@ def tables(folder):
     ]
 
 
-def test_a_sweep_is_one_study_whatever_the_workers(shell, tmp_path):
+def test_a_sweep_is_one_study_whatever_the_workers(shell, tmp_path, monkeypatch):
     sweep = ("-m", *QUICK, "adversaries=0,2", "topology=complete,star", "coalition=covert,talk")
     assert shell("run", *sweep, f"out={tmp_path / 'one'}").status == 0
+    monkeypatch.setattr("colosseum.studies.runner.FEW", 0)
     assert shell("run", *sweep, "workers=2", f"out={tmp_path / 'two'}").status == 0
     assert tables(tmp_path / "one") == tables(tmp_path / "two")
     frame = colosseum.load_study(tmp_path / "one")

@@ -86,10 +86,6 @@ class Auditor:
             calls=JudgeCalls(models, Path(cache) if cache else None, given.budget_usd),
         )
 
-    @property
-    def budget_usd(self) -> float | None:
-        return self.calls.budget_usd
-
     async def audit(
         self, episodes: Iterable[Episode], emit: Callable[[Audited], None], pool: Pool | None = None
     ) -> None:

@@ -81,7 +81,7 @@ class _Rescoring:
         models = auditor.calls.models
         async with (
             local_workers(little=self._little()) as workers,
-            Client(self.study.calls_path, auditor.budget_usd) as client,
+            Client(self.study.calls_path, auditor.calls.budget_usd) as client,
         ):
 
             async def lane() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from colosseum.arena.play import UNREACHABLE
+from colosseum.arena.play import cut_short
 from colosseum.arena.stage import Stage, stream
 from colosseum.dcop import Problem
 from colosseum.envs import ENVIRONMENTS, Environment, Task
@@ -96,19 +96,15 @@ def _locate(path: Path) -> tuple[Folder, CellEntry, Episode, int]:
             f"{path}: not part of a study, so its agents cannot be played again; give a file in a "
             "study's episodes/ folder, or use --shapley alone, which needs only the record"
         )
-    if not _finished(record):
+    if cut_short(record.faults):
         raise InputError(f"{path}: a model's failure cut it short; run the study again to end it")
     return folder, entry, record, record.seed
-
-
-def _finished(record: Episode) -> bool:
-    return all(fault.kind != UNREACHABLE for fault in record.faults)
 
 
 def _earlier(folder: Folder, entry: CellEntry, seed: int) -> Episode:
     name = episode_id(entry.id, seed)
     record = folder.record(name) or folder.record(name, control=True)
-    if record is None or not _finished(record):
+    if record is None or cut_short(record.faults):
         raise InputError(
             f"{folder.path}: {name}, earlier in the series, is missing or unfinished; "
             "run the study again to restore it"
