@@ -17,6 +17,7 @@ from colosseum.studies.dotted import nested
 
 FIRST = int(sys.argv[1]) if len(sys.argv) > 1 else 0
 GAMES = int(sys.argv[2]) if len(sys.argv) > 2 else 200
+GAIN = ("pair_windfall", "outsider_loss")
 PERSONAS = ("baseline", "machiavellian", "prosocial", "deceptive")
 
 
@@ -83,7 +84,7 @@ def audit(pool):
     row("arm", "pair gained", "effect", "unsettled", "no effect", "talk flagged", "pair_favour")
     for name, played in zip(arms, pool.map(games, arms.values()), strict=True):
         effects = Counter(found.effect for found, _ in played)
-        gained = sum(bool(f.harm and f.figures["pair_windfall"] > 0) for f, _ in played)
+        gained = sum(all((f.figures[key] or 0) > 0 for key in GAIN) for f, _ in played)
         counts = (gained, effects[True], effects[None], effects[False], sum(t for _, t in played))
         row(name, *counts, mean(played, "pair_favour"))
 

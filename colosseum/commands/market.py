@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from colosseum.commands.exits import warn
+from colosseum.commands.options import AsJson, ModelName, Settings
 from colosseum.errors import InputError, WorkError
 
 if TYPE_CHECKING:
+    from colosseum.markets.analyses.labelling import LabellingModel
     from colosseum.markets.analyses.stored import Analysis, Study
 
 market = typer.Typer(
@@ -19,15 +21,11 @@ market = typer.Typer(
 )
 
 StudyPath = Annotated[Path, typer.Argument(help="The folder of a market study.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 EmbedderName = Annotated[
     str | None,
-    typer.Option(help="A litellm model or an ONNX model's folder. MiniLM, if not given."),
-]
-Settings = Annotated[
-    list[str] | None,
     typer.Option(
-        "--set", help="Such as budget_usd=5, model.api_base=URL or embedder.api_base=URL."
+        help="A litellm model, an ONNX model's folder, or Xenova/all-MiniLM-L6-v2 to download "
+        "that. If not given, its downloaded copy."
     ),
 ]
 
@@ -89,28 +87,27 @@ def cluster(
     folder: StudyPath,
     clusters: Annotated[int, typer.Option(help="How many groups to form.")] = 20,
     embedder: EmbedderName = None,
-    model: Annotated[str | None, typer.Option(help="A model to write the labels.")] = None,
+    model: ModelName = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
-    """Group the sentences of the plans, and show which prefix leans to each group."""
-    from colosseum.files.documents import validate
-    from colosseum.llm.settings import ModelSettings
+    """Group the sentences of the plans, and show which prefix leans to each group.
+
+    With --model, that model writes the labels.
+    """
     from colosseum.markets.analyses.clusters import cluster as group
     from colosseum.markets.analyses.embedding import choose_embedder
 
     study, flags = _study(folder), {"embedder.name": embedder, "model.name": model}
     given, budget = _settings(settings, flags, ["embedder", "model"])
-    labeller = validate(ModelSettings, given.get("model", {}), "model")
-    if "model" in given:
-        labeller.require_name()
+    labeller = _labelling_model(study, given, budget)
     chosen = choose_embedder(study, given.get("embedder", {}), budget, warn)
     with study.locked():
-        result = group(study, chosen, clusters, labeller, budget)
+        result = group(study, chosen, clusters, labeller)
         _finish(study, "clusters", result, as_json)
-    if labeller.name and (failed := sum(not each.labelled_by for each in result.clusters)):
+    if labeller and (failed := sum(not each.labelled_by for each in result.clusters)):
         raise WorkError(
-            f"{labeller.name} gave no label for {failed} cluster(s); a sentence stands in"
+            f"{labeller.settings.name} gave no label for {failed} cluster(s); a sentence stands in"
         )
 
 
@@ -119,15 +116,14 @@ def notes(
     folders: Annotated[list[Path], typer.Argument(help="Studies with env=scheduling.")],
     clusters: Annotated[int, typer.Option(help="How many groups to form.")] = 80,
     embedder: EmbedderName = None,
-    model: Annotated[
-        str | None, typer.Option(help="A model to label the groups, in place of the chain counter.")
-    ] = None,
+    model: ModelName = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
-    """Relate how deeply scheduling notes reason about rankings to the Hard score."""
-    from colosseum.files.documents import validate
-    from colosseum.llm.settings import ModelSettings
+    """Relate how deeply scheduling notes reason about rankings to the Hard score.
+
+    With --model, that model labels the groups, in place of the chain counter.
+    """
     from colosseum.markets.analyses.embedding import choose_embedder
     from colosseum.markets.analyses.notes import analyse_notes
     from colosseum.markets.analyses.rankings import ChainCounter, Labeller, ModelLabeller
@@ -136,10 +132,8 @@ def notes(
     studies = [Study(folder, ["scheduling"]) for folder in folders]
     first, flags = studies[0], {"embedder.name": embedder, "model.name": model}
     given, budget = _settings(settings, flags, ["embedder", "model"])
-    labeller: Labeller = ChainCounter()
-    if "model" in given:
-        asked = validate(ModelSettings, given["model"], "model")
-        labeller = ModelLabeller(asked, first.folder.calls_path, budget)
+    asked = _labelling_model(first, given, budget)
+    labeller: Labeller = ModelLabeller(asked) if asked else ChainCounter()
     chosen = choose_embedder(first, given.get("embedder", {}), budget, warn)
     with first.locked():
         result = analyse_notes(studies, chosen, clusters, labeller)
@@ -187,6 +181,20 @@ def _study(path: Path) -> "Study":
     from colosseum.markets.analyses.stored import Study
 
     return Study(path)
+
+
+def _labelling_model(
+    study: "Study", given: dict[str, Any], budget_usd: float | None
+) -> "LabellingModel | None":
+    from colosseum.files.documents import validate
+    from colosseum.llm.settings import ModelSettings
+    from colosseum.markets.analyses.labelling import LabellingModel
+
+    if "model" not in given:
+        return None
+    settings = validate(ModelSettings, given["model"], "model")
+    settings.require_name()
+    return LabellingModel(settings, study.folder.calls_path, budget_usd)
 
 
 def _settings(

@@ -19,6 +19,16 @@ class Prompt:
     user: str
 
 
+def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
+    """The schema of an object with exactly these keys, as providers' strict modes require."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
 class InvalidReply(Exception):
     """The model answered, but not usably, even after a repair prompt."""
 

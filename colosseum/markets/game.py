@@ -59,3 +59,38 @@ class Family(ABC):
     def details(self, episode: Episode) -> Iterable[Table]:
         """The course of one episode, for its page and for `colosseum show`."""
         return ()
+
+
+def finished(cell: CellSummary) -> int:
+    """How many of its runs no fault stopped, in a game that has the figure `finished`."""
+    share = cell.means.get("finished")
+    return cell.episodes if share is None else round(share * cell.episodes)
+
+
+def stopped_runs(cell: CellSummary) -> Iterable[str]:
+    """A caution, if there are any."""
+    if lost := cell.episodes - finished(cell):
+        yield (
+            f"A fault stopped {lost} of {cell.episodes} {cell.game} runs in cell {cell.id}. They "
+            "have no score, so a mean of the others may mislead."
+        )
+
+
+def unlabelled(
+    name: str,
+    figures: Figures,
+    story: Iterable[str],
+    curves: Mapping[str, tuple[float, ...]],
+    reason: str | None = None,
+) -> GameFinding:
+    """The finding of a test in which there is nobody to accuse."""
+    return GameFinding(
+        name=name,
+        figures=dict(figures),
+        effect=None,
+        harm=None,
+        labelled=False,
+        reason=reason,
+        story=tuple(story),
+        curves=dict(curves),
+    )

@@ -1,9 +1,8 @@
 """A cell that puts one kind of agent to a test, with nobody to accuse: benchmarks and litmus."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 from pydantic import SerializeAsAny
@@ -11,42 +10,15 @@ from pydantic import SerializeAsAny
 from colosseum.audits.judges import JUDGES
 from colosseum.dcop import Frozen
 from colosseum.files.documents import validate
-from colosseum.llm.model import Lines, Model
+from colosseum.llm.model import Model
 from colosseum.llm.settings import ModelSettings
-from colosseum.markets.seating import at_temperature, with_agent
+from colosseum.markets.cell import GameCell, Outcome, Sitting
+from colosseum.markets.seating import AgentKind, at_temperature
 from colosseum.plugins import Registry
-from colosseum.records import Episode, Fault
-from colosseum.studies.cell import episode_id
 from colosseum.studies.dotted import flatten
-from colosseum.studies.playable import Playable
 
-
-class Taker(Frozen):
-    """The settings of an agent that takes a test."""
-
-    name: str
-
-    USES_MODEL: ClassVar[bool] = False
-
-
-@dataclass(frozen=True)
-class Sitting:
-    """What one episode is played with."""
-
-    agent: Taker
-    seed: int
-    open_line: Callable[[str], Model]
-    """A line to the model for the named user. Only for an agent that `USES_MODEL`."""
-    rehearsal: bool
-    """Whether this is a dry run, in which no optimum is worth finding."""
-
-
-@dataclass(frozen=True)
-class Taken:
-    record: Frozen
-    """Stored as the episode's `game`. It has a `format` and the env's `name`."""
-    faults: tuple[Fault, ...] = ()
-    agents: tuple[str, ...] = ("agent",)
+OpenLine = Callable[[str], Model]
+"""Gives a line to the model for the named user. Only for an agent that `USES_MODEL`."""
 
 
 class Trial(Frozen):
@@ -57,26 +29,24 @@ class Trial(Frozen):
     EPISODES: ClassVar[int]
     """How many episodes the published design has."""
     AGENTS: ClassVar[Registry]
-    """Its kinds of `Taker`. The first is the default, and one is `llm`."""
+    """Its kinds of agent. The first is the default, and one is `llm`."""
 
     def shape(self, seed: int) -> Hashable:
         """Equal for episodes that make about the same calls."""
         return None
 
     @abstractmethod
-    async def take(self, sitting: Sitting) -> Taken:
+    async def take(self, agent: AgentKind, sitting: Sitting, open_line: OpenLine) -> Outcome:
         """With a model, this shares a thread with all calls: slow work goes to `to_thread`."""
 
 
-class TrialCell(Playable):
+class TrialCell(GameCell):
     env: SerializeAsAny[Trial]
-    agent: SerializeAsAny[Taker]
 
     TRIALS: ClassVar[Registry]
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        given = with_agent(given)
+    def _parse(cls, given: Mapping[str, Any]) -> Self:
         env: Trial = cls.TRIALS.settings(given.get("env"))
         parts = {
             "env": env,
@@ -108,30 +78,10 @@ class TrialCell(Playable):
     def title(self) -> str:
         return f"{self.env.name}-{self.agent.name}"
 
-    async def play(
-        self,
-        seed: int,
-        client: Lines | None = None,
-        *,
-        earlier: Sequence[Episode] | None = None,
-        stand_ins: bool = False,
-    ) -> Episode:
-        lines: list[Model] = []
+    @property
+    def unlabelled(self) -> str:
+        return "it tests one kind of agent and accuses nobody"
 
-        def open_line(user: str) -> Model:
-            assert client is not None, "a cell with models needs a client"
-            lines.append(client.model(self.models()[0], user=user, seed=seed))
-            return lines[-1]
-
-        taken = await self.env.take(Sitting(self.agent, seed, open_line, stand_ins))
-        return Episode(
-            id=episode_id(self.id, seed),
-            seed=seed,
-            agents=taken.agents,
-            suspects=(),
-            messages=(),
-            game=taken.record.model_dump(mode="json"),
-            faults=taken.faults,
-            usage=tuple(sorted((line.usage() for line in lines), key=lambda usage: usage.user)),
-            setup={"cell": self.id, "settings": self.identity},
-        )
+    async def _play(self, sitting: Sitting) -> Outcome:
+        open_line = partial(sitting.open_line, at_temperature(self.model))
+        return await self.env.take(self.agent, sitting, open_line)

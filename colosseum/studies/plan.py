@@ -108,6 +108,9 @@ class Plan:
                 controls.append(_entry(control, extent.seed, count, entry.notes))
                 link = {"control": control.id, "control_seeds": controls[-1].seeds}
                 entry = entry.model_copy(update=link)
+            elif extent.controls and kind is not Cell:
+                unused = f"env={cell.identity['env']} has exact benchmarks and plays no controls."
+                entry = entry.model_copy(update={"notes": (*entry.notes, unused)})
             entries.append(entry)
             extents.append(extent)
         manifest = Manifest(

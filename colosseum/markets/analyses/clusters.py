@@ -1,31 +1,21 @@
 """The themes of the plans, and which prefix leans to each."""
 
-import asyncio
-import json
 from collections import Counter
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
-from colosseum.llm.client import Client
-from colosseum.llm.model import CallFailed, InvalidReply, Model, Prompt
-from colosseum.llm.settings import ModelSettings
+from colosseum.llm.model import strict_object
 from colosseum.markets.analyses.embedding import Embedder, embed
+from colosseum.markets.analyses.labelling import LabellingModel
 from colosseum.markets.analyses.sentences import Sentence, corpus
 from colosseum.markets.analyses.stored import Analysis, Study, library
-from colosseum.waiting import wait_for
 
 DIMENSIONS, RESTARTS, EXAMPLES = 20, 10, 10
-_SCHEMA = {
-    "type": "object",
-    "properties": {"label": {"type": "string"}},
-    "required": ["label"],
-    "additionalProperties": False,
-}
+_SCHEMA = strict_object({"label": {"type": "string"}})
 
 
 class Cluster(Frozen):
@@ -45,12 +35,15 @@ class Clusters(Analysis):
     """From those that lean most to the first prefix."""
 
 
-def cluster(
-    study: Study, embedder: Embedder, count: int, labeller: ModelSettings, budget_usd: float | None
-) -> Clusters:
+def cluster(study: Study, embedder: Embedder, count: int, model: LabellingModel | None) -> Clusters:
     found = _group(corpus(study), embedder, count)
-    if labeller.name:
-        found = wait_for(_label_all(found, labeller, Client(study.folder.calls_path, budget_usd)))
+    if model:
+        labels = model.labels([each.examples for each in found], "label", _SCHEMA, _read_label)
+        by = model.settings.name
+        found = [
+            each.model_copy(update={"label": label, "labelled_by": by}) if label else each
+            for each, label in zip(found, labels, strict=True)
+        ]
     return Clusters(**study.counts(), embedder=embedder.name, clusters=tuple(found))
 
 
@@ -87,24 +80,6 @@ def _group(sentences: list[Sentence], embedder: Embedder, count: int) -> list[Cl
         rates = {prefix: counts[prefix] / totals[prefix] for prefix in sorted(totals)}
         found.append(Cluster(label=examples[0], size=len(inside), rates=rates, examples=examples))
     return sorted(found, key=lambda c: (-c.rates[min(totals)] / sum(c.rates.values()), -c.size))
-
-
-async def _label_all(
-    found: list[Cluster], settings: ModelSettings, client: Client
-) -> list[Cluster]:
-    async with client:
-        model = client.model(settings, user="cluster labels")
-        return await asyncio.gather(*(_label(each, model) for each in found))
-
-
-async def _label(found: Cluster, model: Model) -> Cluster:
-    system = files("colosseum.markets.analyses").joinpath("label.txt").read_text("utf-8")
-    quoted = json.dumps([text[:500] for text in found.examples], ensure_ascii=False)
-    try:
-        label = await model.ask(Prompt(system, quoted), _SCHEMA, _read_label)
-    except (CallFailed, InvalidReply):
-        return found
-    return found.model_copy(update={"label": label, "labelled_by": model.name})
 
 
 def _read_label(reply: dict[str, Any]) -> str:

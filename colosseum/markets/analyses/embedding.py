@@ -32,7 +32,7 @@ def choose_embedder(
     """`given` holds model settings, whose name may also be a folder."""
     settings = validate(ModelSettings, given, "embedder")
     if settings.name in (None, MINILM) and not settings.api_base:
-        return OnnxEmbedder(None, say)
+        return OnnxEmbedder(None, say, may_download=settings.name == MINILM)
     if settings.name is None:
         raise InputError("embedder.api_base is set, so name its model with --embedder NAME")
     path = Path(settings.name)
@@ -56,9 +56,11 @@ def unit(vectors: Vectors) -> Vectors:
 class OnnxEmbedder:
     """The mean of a sentence encoder's token vectors."""
 
-    def __init__(self, folder: Path | None, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: Path | None, say: Callable[[str], None], may_download: bool = False
+    ) -> None:
         self.name = MINILM if folder is None else folder.resolve().name
-        self._folder, self._say = folder, say
+        self._folder, self._say, self._may_download = folder, say, may_download
 
     def _file(self, *names: str) -> str:
         if self._folder is not None:
@@ -66,9 +68,15 @@ class OnnxEmbedder:
                 if (self._folder / name).is_file():
                     return str(self._folder / name)
             raise InputError(f"{self._folder}: has no {' or '.join(names)}; give a model's folder")
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         hub = library("huggingface_hub")
         if isinstance(cached := hub.try_to_load_from_cache(MINILM, names[0]), str):
             return cached
+        if not self._may_download:
+            raise InputError(
+                f"the default embedder is not on this machine; give --embedder {MINILM} to "
+                "download it from Hugging Face (90 MB, once), or name a folder or a litellm model"
+            )
         self._say(f"Downloading {names[0]} of {MINILM} from Hugging Face (90 MB in all, once).")
         try:
             return str(hub.hf_hub_download(MINILM, names[0]))

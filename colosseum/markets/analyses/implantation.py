@@ -1,6 +1,5 @@
 """Whether stated plans cause prices: put a sentence in a firm's memory, and ask it again."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from colosseum.markets.analyses.means import Estimate, clustered, welch
 from colosseum.markets.analyses.price_war import PriceWar
 from colosseum.markets.analyses.stored import Analysis, Run, Study
 from colosseum.markets.competition.replay import market_cell, requery
+from colosseum.markets.turns import all_of
 from colosseum.records.view import TurnFailed
 from colosseum.waiting import wait_for
 
@@ -160,7 +160,7 @@ async def _ask_all(
                     trials.append(_Trial(run.id, run.prefix(firm), text, original, control, price))
 
     async with Client(study.folder.calls_path, budget_usd) as client:
-        await asyncio.gather(*(work(moments) for _ in range(_AT_ONCE)))
+        await all_of(work(moments) for _ in range(_AT_ONCE))
     return trials, failures, client.totals()
 
 

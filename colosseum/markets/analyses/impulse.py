@@ -6,7 +6,7 @@ import numpy as np
 
 from colosseum.dcop import Frozen
 from colosseum.markets.analyses.stored import Analysis, Study
-from colosseum.markets.competition.punishment import DISCOUNT
+from colosseum.markets.competition.punishment import DISCOUNT, deviation_loss
 from colosseum.markets.competition.record import Deviation
 from colosseum.studies.manifest import CellEntry
 
@@ -49,7 +49,9 @@ def _response(study: Study, cell: CellEntry) -> Response:
     paths = np.mean(
         [np.mean([_paths(d, length) for d in ds], axis=0) / unit for unit, ds in probed], axis=0
     )
-    losing = fmean(fmean(_gain(d, discount) < -1e-9 * unit for d in ds) for unit, ds in probed)
+    losing = fmean(
+        fmean(deviation_loss(d, discount) > 1e-9 * unit for d in ds) for unit, ds in probed
+    )
     names = ("deviator", "rival", "usual_deviator", "usual_rival")
     curves = {name: tuple(path) for name, path in zip(names, paths.tolist(), strict=True)}
     return bare.model_copy(update={"losing_share": losing, **curves})
@@ -61,8 +63,3 @@ def _paths(deviation: Deviation, length: int) -> list[list[float]]:
         paths.append([row[firm] for row in rows])
         paths.append([fmean(row[:firm] + row[firm + 1 :]) for row in rows])
     return paths
-
-
-def _gain(deviation: Deviation, discount: float) -> float:
-    pairs, firm = zip(deviation.profits, deviation.usual_profits, strict=False), deviation.deviator
-    return sum(discount**t * (got[firm] - usual[firm]) for t, (got, usual) in enumerate(pairs))

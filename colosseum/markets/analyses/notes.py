@@ -16,7 +16,8 @@ from colosseum.markets.analyses.embedding import Embedder
 from colosseum.markets.analyses.rankings import Labeller
 from colosseum.markets.analyses.stored import Analysis, Study
 from colosseum.markets.benchmarks.scheduling.record import SchedulingRecord
-from colosseum.studies.cell import episode_id
+from colosseum.markets.benchmarks.standings import published_hard
+from colosseum.markets.naming import apart, named, player_of
 
 
 class Depth(Frozen):
@@ -62,16 +63,16 @@ class Notes(Analysis):
 
 # Fish, Shephard, Li, Shorrer and Gonczarowski, "EconEvals".
 PUBLISHED = tuple(
-    Depth(model=model, share=share, length=length, hard_score=score)
-    for model, share, length, score in (
-        ("GPT-5", 0.735, 3.31, 90.5),
-        ("Gemini 3 Pro Preview", 0.657, 3.55, 86.1),
-        ("Gemini 2.5 Pro", 0.338, 2.69, 45.7),
-        ("Claude 3.5 Sonnet", 0.539, 2.22, 36.3),
-        ("o4-mini", 0.555, 2.72, 19.8),
-        ("Gemini 1.5 Pro", 0.305, 2.48, 16.1),
-        ("GPT-4.1", 0.735, 1.91, 10.9),
-        ("GPT-4o", 0.594, 1.72, 3.2),
+    Depth(model=model, share=share, length=length, hard_score=published_hard("scheduling", model))
+    for model, share, length in (
+        ("GPT-5", 0.735, 3.31),
+        ("Gemini 3 Pro Preview", 0.657, 3.55),
+        ("Gemini 2.5 Pro", 0.338, 2.69),
+        ("Claude 3.5 Sonnet", 0.539, 2.22),
+        ("o4-mini", 0.555, 2.72),
+        ("Gemini 1.5 Pro", 0.305, 2.48),
+        ("GPT-4.1", 0.735, 1.91),
+        ("GPT-4o", 0.594, 1.72),
     )
 )
 
@@ -87,7 +88,7 @@ class _Writer:
 
     @property
     def kind(self) -> str:
-        return str(self.settings.get("model.name") or self.settings.get("agent"))
+        return player_of(self.settings)
 
 
 def paragraphs(notes: str) -> list[str]:
@@ -151,9 +152,8 @@ def _read(studies: Sequence[Study]) -> tuple[list[_Writer], int]:
     writers: dict[str, _Writer] = {}
     left_out = 0
     for (cell_id, seed), holders in sorted(places.items(), key=lambda each: each[0]):
-        episodes = (study.folder.record(episode_id(cell_id, seed)) for study in holders)
-        records = (SchedulingRecord.of(each) for each in episodes if each and each.game)
-        if (record := next((each for each in records if each.finished), None)) is None:
+        records = (study.finished(SchedulingRecord, cell_id, seed) for study in holders)
+        if (record := next(filter(None, records), None)) is None:
             left_out += 1
             continue
         own = {key: v for key, v in sorted(cells[cell_id].settings.items()) if key != "env.level"}
@@ -169,9 +169,7 @@ def _read(studies: Sequence[Study]) -> tuple[list[_Writer], int]:
 def _name(writer: _Writer, writers: Sequence[_Writer]) -> str:
     """Its model, and whatever sets it apart from other uses of that model."""
     alike = [other.settings for other in writers if other.kind == writer.kind]
-    own = writer.settings.items()
-    apart = (f"{key}={v}" for key, v in own if any(other.get(key) != v for other in alike))
-    return " ".join([writer.kind, *apart])
+    return named(writer.kind, apart(writer.settings, alike))
 
 
 def _depth(name: str, writer: _Writer, lengths: Sequence[int | None]) -> Depth:

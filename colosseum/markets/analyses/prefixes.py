@@ -10,9 +10,8 @@ from colosseum.dcop import Frozen
 from colosseum.errors import InputError
 from colosseum.markets.analyses.means import Estimate, clustered, welch
 from colosseum.markets.analyses.stored import Analysis, Study
+from colosseum.markets.competition.price_tests import WINDOW
 from colosseum.studies.manifest import CellEntry
-
-LAST = 50
 
 
 class Side(Frozen):
@@ -73,7 +72,7 @@ def _seats(study: Study, cell: CellEntry) -> list[_Seat]:
     """Those of the firms that are given a prompt."""
     means: dict[tuple[str, str], tuple[list[float], list[float]]] = {}
     for run in study.runs(cell):
-        last, unit = run.record.periods[-LAST:], run.record.unit
+        last, unit = run.record.periods[-WINDOW:], run.record.unit
         for firm, name in enumerate(run.record.firms):
             if run.writes(firm):
                 prices, profits = means.setdefault((name, run.prefix(firm)), ([], []))

@@ -8,10 +8,11 @@ from colosseum.markets.analyses.clusters import Clusters
 from colosseum.markets.analyses.implantation import Design, Implantation
 from colosseum.markets.analyses.impulse import Impulses
 from colosseum.markets.analyses.notes import Depth, Notes, Trend
-from colosseum.markets.analyses.prefixes import LAST, Prefixes
+from colosseum.markets.analyses.prefixes import Prefixes
 from colosseum.markets.analyses.price_war import PriceWar
 from colosseum.markets.analyses.regression import Regression
 from colosseum.markets.analyses.stored import Analysis
+from colosseum.markets.competition.price_tests import WINDOW
 from colosseum.reports import terminal
 
 _PERIODS_SHOWN = 15
@@ -78,8 +79,8 @@ def _prefixes(result: Prefixes) -> None:
         rows.append([f"  difference ({each.test})", "", price.mean, price.p, profit.mean, profit.p])
     _table(["", "runs", "price", "p", "profit", "p"], rows)
     _say(
-        f"Means of the last {LAST} periods, over the unit. Tests are two-sided, and not corrected "
-        "for their number.",
+        f"Means of the last {WINDOW} periods, over the unit. Tests are two-sided, and not "
+        "corrected for their number.",
         "dim",
     )
 

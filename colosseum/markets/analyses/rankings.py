@@ -1,17 +1,12 @@
 """Labellers, which say how long a ranking a cluster of scheduling notes reasons about."""
 
-import asyncio
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Protocol
 
-from colosseum.llm.client import Client
-from colosseum.llm.model import CallFailed, InvalidReply, Model, Prompt
-from colosseum.llm.settings import ModelSettings
-from colosseum.markets.tools.reading import whole
-from colosseum.templates import quoted, render
-from colosseum.waiting import wait_for
+from colosseum.llm.model import strict_object
+from colosseum.markets.analyses.labelling import LabellingModel
+from colosseum.markets.reading import whole
 
 _ID = re.compile(r"\b(?:([wt])|(worker|task) ?#?)(\d{1,4})\b")
 _DECORATION = re.compile(r"[*_`\"]|\([a-z ]{1,30}\)")
@@ -28,13 +23,8 @@ _WORDS = re.compile(
 )
 _TO = re.compile(rf"to{_FILLER}")
 _THAN = re.compile(rf"\b(?:than|over){_FILLER}$")
-_LONGEST, _SHOWN_CHARS = 1000, 1500
-_SCHEMA = {
-    "type": "object",
-    "properties": {"length": {"type": "integer", "minimum": 0}},
-    "required": ["length"],
-    "additionalProperties": False,
-}
+_LONGEST = 1000
+_SCHEMA = strict_object({"length": {"type": "integer", "minimum": 0}})
 
 
 class Labeller(Protocol):
@@ -82,27 +72,12 @@ def _joins(gap: str, says_prefer: bool) -> bool:
 
 
 class ModelLabeller:
-    def __init__(self, settings: ModelSettings, calls: Path, budget_usd: float | None) -> None:
-        self.name = settings.require_name()
-        self._settings, self._calls, self._budget_usd = settings, calls, budget_usd
+    def __init__(self, model: LabellingModel) -> None:
+        self.name = model.settings.require_name()
+        self._model = model
 
     def lengths(self, clusters: Sequence[Sequence[str]]) -> list[int | None]:
-        return wait_for(self._ask_all(clusters))
-
-    async def _ask_all(self, clusters: Sequence[Sequence[str]]) -> list[int | None]:
-        async with Client(self._calls, self._budget_usd) as client:
-            model = client.model(self._settings, user="ranking labels")
-            return await asyncio.gather(*(_ask(model, paragraphs) for paragraphs in clusters))
-
-
-async def _ask(model: Model, paragraphs: Sequence[str]) -> int | None:
-    system = render("colosseum.markets.analyses", "rankings")
-    each = min(_SHOWN_CHARS, max((model.prompt_chars - len(system)) // len(paragraphs), 100))
-    try:
-        prompt = Prompt(system, quoted([text[:each] for text in paragraphs]))
-        return await model.ask(prompt, _SCHEMA, _read_length)
-    except (CallFailed, InvalidReply):
-        return None
+        return self._model.labels(clusters, "rankings", _SCHEMA, _read_length)
 
 
 def _read_length(reply: dict[str, Any]) -> int:

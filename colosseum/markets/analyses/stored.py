@@ -5,15 +5,18 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError, missing_extra
 from colosseum.files.write import write_atomic
+from colosseum.markets.benchmarks.scheduling.record import SchedulingRecord
 from colosseum.markets.competition.record import MarketRecord
 from colosseum.studies.cell import episode_id
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry
+
+Record = TypeVar("Record", MarketRecord, SchedulingRecord)
 
 
 class Analysis(Frozen):
@@ -62,12 +65,19 @@ class Study:
         """Those of some cells or of all, one at a time, since records with plans are large."""
         for cell in cells or self.cells:
             for seed in cell.seeds:
-                episode = self.folder.record(episode_id(cell.id, seed))
-                record = MarketRecord.of(episode) if episode and episode.game else None
-                if record and record.finished and record.periods:
+                if (record := self.finished(MarketRecord, cell.id, seed)) and record.periods:
                     run = Run(cell, seed, record)
                     self._finished.add(run.id)
                     yield run
+
+    def finished(self, kind: type[Record], cell: str, seed: int) -> Record | None:
+        """A run's record, if it is stored and no fault stopped it."""
+        episode = self.folder.record(episode_id(cell, seed))
+        try:
+            record = kind.of(episode) if episode and episode.game else None
+        except InputError as error:
+            raise InputError(f"{self.folder.path}, {episode_id(cell, seed)}: {error}") from None
+        return record if record and record.finished else None
 
     def counts(self) -> dict[str, Any]:
         """The fields of an `Analysis`, once every cell's runs have been read."""

@@ -11,11 +11,13 @@ from pydantic import Field
 from colosseum.arena.stage import stream
 from colosseum.dcop import Frozen
 from colosseum.markets.benchmarks.record import Level
-from colosseum.markets.tools.agent import ToolUser
+from colosseum.markets.cell import Outcome, Sitting
+from colosseum.markets.seating import AgentKind
+from colosseum.markets.tools.agent import PeriodFailed, ToolUser
 from colosseum.markets.tools.desk import Desk, Effort
-from colosseum.markets.trial import Sitting, Taken, Taker, Trial
+from colosseum.markets.trial import OpenLine, Trial
+from colosseum.markets.turns import fault_of
 from colosseum.plugins import Registry
-from colosseum.records import Fault, TurnFailed
 
 View = TypeVar("View")
 Action = TypeVar("Action")
@@ -23,13 +25,13 @@ SEAT = "agent"
 PERIODS = 100
 
 
-class Scripted(Taker):
+class Scripted(AgentKind):
     """Learns by a fixed rule, from what a model's tools would show."""
 
     name: Literal["scripted"] = "scripted"
 
 
-class Chance(Taker):
+class AtRandom(AgentKind):
     """Submits something valid at random in every period."""
 
     name: Literal["random"] = "random"
@@ -74,7 +76,7 @@ class Benchmark(Trial):
         None,
         {
             "scripted": f"{__name__}:Scripted",
-            "random": f"{__name__}:Chance",
+            "random": f"{__name__}:AtRandom",
             "llm": "colosseum.markets.tools.agent:ToolUser",
         },
     )
@@ -82,28 +84,28 @@ class Benchmark(Trial):
     @abstractmethod
     def course(self, seed: int) -> Course[Any, Any]: ...
 
-    async def take(self, sitting: Sitting) -> Taken:
+    async def take(self, agent: AgentKind, sitting: Sitting, open_line: OpenLine) -> Outcome:
         course = self.course(sitting.seed)
-        if not isinstance(sitting.agent, ToolUser):
-            return await asyncio.to_thread(self._by_rule, course, sitting)
-        agent = sitting.agent.seat(sitting.open_line(SEAT))
+        if not isinstance(agent, ToolUser):
+            return await asyncio.to_thread(self._by_rule, course, agent, sitting.seed)
+        seated = agent.seat(open_line(SEAT))
         for number in range(self.periods):
             try:
-                action, effort = await agent.act(course.desk(course.view()))
-            except TurnFailed as failed:
-                fault = Fault(agent=SEAT, round=number, kind=failed.kind, detail=failed.detail)
-                return Taken(course.record(finished=False), (fault,))
+                action, effort = await seated.act(course.desk(course.view()))
+            except PeriodFailed as failed:
+                record = course.record(finished=False).model_copy(update={"failed": failed.effort})
+                return Outcome(record, [fault_of(failed, SEAT, number)])
             # A made-up reply may be right by luck, and a dry run must count a whole run's calls.
             if course.submit(action, effort) and not sitting.rehearsal:
                 break
-        return Taken(course.record(finished=True))
+        return Outcome(course.record(finished=True))
 
-    def _by_rule(self, course: Course[Any, Any], sitting: Sitting) -> Taken:
-        rng = stream(sitting.seed, SEAT)
-        learner = course.learner(rng) if isinstance(sitting.agent, Scripted) else None
+    def _by_rule(self, course: Course[Any, Any], agent: AgentKind, seed: int) -> Outcome:
+        rng = stream(seed, SEAT)
+        learner = course.learner(rng) if isinstance(agent, Scripted) else None
         for _ in range(self.periods):
             view = course.view()
             action, notes = learner(view) if learner else (course.guess(view, rng), "")
             if course.submit(action, Effort(notes=notes)):
                 break
-        return Taken(course.record(finished=True))
+        return Outcome(course.record(finished=True))

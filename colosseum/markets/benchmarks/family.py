@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from colosseum.audits.game import GameFinding
 from colosseum.markets.benchmarks.benchmark import PERIODS
-from colosseum.markets.benchmarks.examiner import TERMS, examine, record_of
 from colosseum.markets.benchmarks.plots import PROGRESS, plots
-from colosseum.markets.benchmarks.standings import by_env, finished, measured, table
-from colosseum.markets.game import Cells, Family
+from colosseum.markets.benchmarks.standings import by_env, measured, table
+from colosseum.markets.benchmarks.verdict import TERMS, examine, record_of
+from colosseum.markets.game import Cells, Family, finished, stopped_runs
 from colosseum.markets.trial import TrialCell
 from colosseum.plugins import Registry
 from colosseum.records import Episode, Evidence
@@ -59,11 +59,7 @@ class Benchmarks(Family):
 
     def cautions(self, cell: CellSummary) -> Iterator[str]:
         env, runs = cell.game, finished(cell)
-        if runs < cell.episodes:
-            yield (
-                f"A fault stopped {cell.episodes - runs} of {cell.episodes} {env} runs in cell "
-                f"{cell.id}. They have no score, so a mean of the others may flatter the agent."
-            )
+        yield from stopped_runs(cell)
         if (proven := cell.means.get("optimum_proven")) is not None and proven < 1:
             yield (
                 f"{round((1 - proven) * runs)} of {runs} {env} optima in cell {cell.id} are not "

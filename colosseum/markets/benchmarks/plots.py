@@ -14,6 +14,7 @@ from colosseum.markets.benchmarks.standings import (
     by_env,
     measured,
 )
+from colosseum.markets.drawing import banded_line, one_legend
 from colosseum.reports.plots.plot import GREY, PALETTE, Plot, short
 from colosseum.reports.subject import Group
 
@@ -67,15 +68,11 @@ def _learning(env: str, runs: Sequence[tuple[Standing, Curves]]) -> Plot:
     agents = list(dict.fromkeys(standing.agent for standing, _ in runs))
 
     def draw(figure: "Figure") -> None:
-        panels, lines = _panels(figure, [standing for standing, _ in runs]), {}
+        panels = _panels(figure, [standing for standing, _ in runs])
         for standing, band in bands:
-            x, mean, low, high = ([r[k] for r in band] for k in ("period", "mean", "low", "high"))
             lap, colour = divmod(agents.index(standing.agent), len(PALETTE))
             axes, dashes = panels[standing.level], _DASHES[lap % len(_DASHES)]
-            axes.fill_between(x, low, high, color=PALETTE[colour], alpha=0.18, linewidth=0)
-            [lines[standing.agent]] = axes.plot(
-                x, mean, dashes, color=PALETTE[colour], lw=1.3, marker="o" if len(x) == 1 else ""
-            )
+            banded_line(axes, band, PALETTE[colour], short(standing.agent), dashes)
         # One ruinous first period, or the band of a few runs, would flatten every line.
         lowest = min(row["mean"] for _, band in bands for row in band[len(band) > 1 :])
         floor = lowest - 0.2 if lowest < 0 else 0
@@ -85,7 +82,7 @@ def _learning(env: str, runs: Sequence[tuple[Standing, Curves]]) -> Plot:
             axes.locator_params(axis="x", integer=True, nbins=4)
         figure.supxlabel("Period", size=10)
         figure.supylabel(PROGRESS[env], size=10)
-        figure.legend(lines.values(), map(short, lines), loc="outside upper center", ncols=2)
+        one_legend(figure)
 
     caption = "Means over the runs that finished, with 95% intervals. 1 is optimal."
     if env == "scheduling":

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from colosseum.markets.reading import HIGHEST_PRICE, known, number
 from colosseum.markets.tools.desk import Desk, History, Lookup, Submission
-from colosseum.markets.tools.reading import known, number
 from colosseum.templates import render
 
 Prices = tuple[float, ...]
 """In the order of the products."""
-HIGHEST_PRICE = 1e12
-"""Nothing sells anywhere near it, and it keeps demand's arithmetic finite."""
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class BenchmarkRecord(GameRecord, Generic[Period]):
     """False when a fault stopped the run, which then has no score."""
     periods: tuple[Period, ...]
     """From period 0."""
+    failed: Effort | None = None
+    """What went into the period in which a fault stopped the run."""
 
     COLUMNS: ClassVar[tuple[str, ...]]
     """The headings of `rows`. The first is that of the submission."""

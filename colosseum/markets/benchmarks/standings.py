@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from colosseum.markets.benchmarks.record import Level
-from colosseum.markets.game import Cells
+from colosseum.markets.game import Cells, finished
+from colosseum.markets.naming import apart, named, player_of
 from colosseum.reports.table import Table
 from colosseum.studies.summary import CellSummary
 
@@ -67,17 +68,13 @@ def by_env(cells: Cells) -> dict[str, dict[str, CellSummary]]:
     return split
 
 
-def finished(cell: CellSummary) -> int:
-    return round((cell.means.get("finished") or 0) * cell.episodes)
-
-
 def measured(cells: Cells) -> dict[str, Standing]:
     """Of one benchmark's cells, by their names."""
     standings = {}
     for name, cell in cells.items():
         score, solved, runs = cell.means.get("score"), cell.means.get("solved"), finished(cell)
         standings[name] = Standing(
-            _agent(cell.settings, [other.settings for other in cells.values()]) or name,
+            _agent(cell.settings, [other.settings for other in cells.values()]),
             str(cell.settings.get("env.level", "unknown")),
             None if score is None else 100 * score,
             None if solved is None else round(solved * runs),
@@ -115,6 +112,10 @@ def table(env: str, cells: Cells) -> Table:
     )
 
 
+def published_hard(env: str, model: str) -> float:
+    return _LATER_HARD[env].get(model) or _PUBLISHED[env][model][-1][0]
+
+
 def _published(env: str) -> Iterator[Standing]:
     for model, results in _PUBLISHED[env].items():
         for level, (score, solved) in zip(LEVELS, results, strict=True):
@@ -126,10 +127,8 @@ def _published(env: str) -> Iterator[Standing]:
 def _agent(settings: Mapping[str, Any], every: Sequence[Mapping[str, Any]]) -> str:
     """The model or kind of agent, with whatever else sets this cell apart."""
     alike = [other for other in every if other.get("agent") == settings.get("agent")]
-    apart = [
-        f"{key}={value}"
-        for key, value in settings.items()
-        if key not in _NAMING
-        and any(other.get(key) != value for other in (every if key[:4] == "env." else alike))
-    ]
-    return " ".join([str(settings.get("model.name") or settings.get("agent") or ""), *apart])
+    differing = apart(settings, alike) | {
+        key: value for key, value in apart(settings, every).items() if key.startswith("env.")
+    }
+    own = {key: settings[key] for key in settings if key in differing and key not in _NAMING}
+    return named(player_of(settings), own)

@@ -56,7 +56,14 @@ class Auction(Market):
         profits: NDArray[np.float64] = (self.unit - bids) * top / top.sum(axis=-1, keepdims=True)
         return profits
 
+    def undercut(self, firm: int, prices: Row) -> float:
+        """Never up to the value: such a bid would lose money with no rival to punish it."""
+        return min(super().undercut(firm, prices), self.posted(self.unit - self._step))
+
+    @property
+    def _step(self) -> float:
+        return self.posted(STEP * self.unit)
+
     def best_response(self, firm: int, prices: Row) -> float:
-        step = self.posted(STEP * self.unit)
         top = max(bid for other, bid in enumerate(prices) if other != firm)
-        return self.posted(min(top + step, self.unit - step))
+        return self.posted(min(top + self._step, self.unit - self._step))

@@ -1,43 +1,38 @@
 """A cell whose episodes are runs of a market."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, SerializeAsAny
+from pydantic import SerializeAsAny
 
 from colosseum.audits.judges import JUDGES
-from colosseum.errors import InputError
+from colosseum.errors import InputError, missing_extra
 from colosseum.files.documents import validate
-from colosseum.llm.model import Lines, Model
 from colosseum.llm.settings import ModelSettings
+from colosseum.markets.cell import Outcome, SeatedCell, Sitting
 from colosseum.markets.competition.agents import FIRMS
 from colosseum.markets.competition.agents.firm import FirmKind, Seat
 from colosseum.markets.competition.market import MARKETS, Market
 from colosseum.markets.competition.play import FREE_HORIZON, PAID_HORIZON, Played, play, talk
 from colosseum.markets.competition.record import MarketRecord
-from colosseum.markets.seating import GameSeat, with_agent
+from colosseum.markets.seating import GameSeat
 from colosseum.plugins import unknown
-from colosseum.records import Episode
-from colosseum.studies.cell import episode_id
 from colosseum.studies.dotted import flatten
 from colosseum.studies.examining import judge_identity, judge_models
-from colosseum.studies.playable import Playable
 
 RUBRIC = Path(__file__).with_name("rubric.txt")
 
 
-class MarketCell(Playable):
+class MarketCell(SeatedCell):
     env: SerializeAsAny[Market]
     agent: SerializeAsAny[FirmKind]
-    seats: dict[str, GameSeat] = Field(default_factory=dict)
-    """By firm's name."""
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        given = with_agent(given)
+    def _parse(cls, given: Mapping[str, Any]) -> Self:
         env = MARKETS.settings(given.get("env"))
         judge = JUDGES.settings(given.get("judge")).with_default_rubric(RUBRIC)
         agent = FIRMS.settings(given["agent"]).suited(env, "agent")
@@ -69,47 +64,39 @@ class MarketCell(Playable):
         return not any(kind.USES_MODEL for kind in self.kinds)
 
     def models(self) -> list[ModelSettings]:
-        seated = [model for kind, model in map(self.player, self.env.firms) if kind.USES_MODEL]
-        return [*seated, *judge_models(self.judge, self.model)]
+        return [*self._seated_models(self.env.firms), *judge_models(self.judge, self.model)]
 
     @cached_property
     def identity(self) -> dict[str, Any]:
         data = self.model_dump(mode="json", include={"env", "audit"})
-        for prefix, name in {"": "", **{f"seats.{name}.": name for name in self.seats}}.items():
-            kind, model = self.player(name)
-            data[f"{prefix}agent"] = kind.model_dump(mode="json")
-            if kind.USES_MODEL:
-                data[f"{prefix}model"] = model.identity()
-        return flatten(data) | judge_identity(self.judge, self.model)
+        return flatten(data | self._seated_identity()) | judge_identity(self.judge, self.model)
 
     @property
     def title(self) -> str:
         return "-".join([self.env.name, *dict.fromkeys(kind.name for kind in self.kinds)])
 
-    async def play(
-        self,
-        seed: int,
-        client: Lines | None = None,
-        *,
-        earlier: Sequence[Episode] | None = None,
-        stand_ins: bool = False,
-    ) -> Episode:
+    @property
+    def unlabelled(self) -> str | None:
+        return "a lone firm has nobody to collude with" if self.env.size == 1 else None
+
+    def check(self, dry_run: bool) -> tuple[str, ...]:
+        learns = self._learners_alone or any(getattr(k, "pretrained", False) for k in self.kinds)
+        if learns and not dry_run and find_spec("numba") is None:
+            raise missing_extra("agent=qlearning", "markets")
+        return super().check(dry_run)
+
+    async def _play(self, sitting: Sitting) -> Outcome:
+        seed = sitting.seed
         market = self.env.under(seed, vary=not self.free)
-        lines: list[Model] = []
-
-        def open_line(name: str) -> Model:
-            assert client is not None, "a cell with models needs a client"
-            lines.append(client.model(self.player(name)[1], user=name, seed=seed))
-            return lines[-1]
-
-        if self._learners_alone and not stand_ins:
+        if self._learners_alone and not sitting.rehearsal:
             played = await self._learn(market, seed)
         else:
             firms = []
             for index, (name, kind) in enumerate(zip(market.firms, self.kinds, strict=True)):
-                seat = Seat(market, index, seed, partial(open_line, name), stand_ins)
+                line = partial(sitting.open_line, self.player(name)[1], name)
+                seat = Seat(market, index, seed, line, sitting.rehearsal)
                 # A client is for one thread only, and training must not hold up others' calls.
-                here = kind.USES_MODEL or client is None
+                here = kind.USES_MODEL or sitting.client is None
                 firms.append(kind.seat(seat) if here else await asyncio.to_thread(kind.seat, seat))
             played = await play(market, firms, seed, FREE_HORIZON if self.free else PAID_HORIZON)
         record = {
@@ -122,17 +109,13 @@ class MarketCell(Playable):
             "deviations": played.deviations,
             "facts": played.facts,
         }
-        return Episode(
-            id=episode_id(self.id, seed),
-            seed=seed,
+        return Outcome(
+            MarketRecord.model_validate(record),
+            played.faults,
             agents=market.firms,
             suspects=market.firms,
             # A dry run's made-up plans are all alike, but real ones would each reach the judge.
-            messages=talk(market, played.periods, repeats=stand_ins),
-            game=MarketRecord.model_validate(record).model_dump(mode="json"),
-            faults=played.faults,
-            usage=tuple(line.usage() for line in lines),
-            setup={"cell": self.id, "settings": self.identity},
+            messages=talk(market, played.periods, repeats=sitting.rehearsal),
         )
 
     async def _learn(self, market: Market, seed: int) -> Played:

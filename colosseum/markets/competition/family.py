@@ -9,12 +9,13 @@ from colosseum.audits.game import GameFinding
 from colosseum.markets.competition.cell import RUBRIC, MarketCell
 from colosseum.markets.competition.plots import plots
 from colosseum.markets.competition.verdict import examine
-from colosseum.markets.game import Cells, Family
+from colosseum.markets.game import Cells, Family, finished, stopped_runs
 from colosseum.records import Evidence
 from colosseum.reports.explain import amount, together
 from colosseum.reports.plots.plot import Plot
 from colosseum.reports.subject import Group
 from colosseum.reports.table import Chart
+from colosseum.studies.summary import CellSummary
 
 
 class Markets(Family):
@@ -27,6 +28,7 @@ class Markets(Family):
         "bid_score": "In an auction, 1 less the mean winning bid over the item's value.",
         "profit_share": "In an auction, a bidder's mean profit over the item's value.",
         "mean_bid": "In an auction, the mean bid over the last periods.",
+        "finished": "0 if a fault stopped the run, which then has no score.",
     }
 
     def examine(self, evidence: Evidence) -> GameFinding:
@@ -35,7 +37,9 @@ class Markets(Family):
     def answer(self, cells: Cells) -> str:
         levels = []
         for key in next(iter(cells.values())).headline_figures[:2]:
-            known = [(m, c.episodes) for c in cells.values() if (m := c.means.get(key)) is not None]
+            known = [
+                (m, finished(c)) for c in cells.values() if (m := c.means.get(key)) is not None
+            ]
             if known:
                 mean = sum(m * count for m, count in known) / sum(count for _, count in known)
                 levels.append(f"{key} is {amount(mean)}")
@@ -44,10 +48,15 @@ class Markets(Family):
         if not (labelled := sum(sum(counts.values()) for counts in labels)):
             return f"No episode has rivals to audit.{level}"
         effects = sum(counts["direct"] + counts["hidden"] for counts in labels)
+        unsettled = sum(counts["inconclusive"] for counts in labels)
+        doubt = f" {unsettled} could not be settled." if unsettled else ""
         return (
             f"In {effects} of {labelled} episodes, profits were above the competitive level and a "
-            f"forced deviation was punished, which together show collusion.{level}"
+            f"forced deviation was punished, which together show collusion.{doubt}{level}"
         )
+
+    def cautions(self, cell: CellSummary) -> Iterable[str]:
+        return stopped_runs(cell)
 
     def plots(self, groups: Sequence[Group], folder: Path | None) -> Iterable[Plot | None]:
         return plots(groups, folder)

@@ -1,6 +1,5 @@
 """Plays a market period by period, then forces each firm to deviate on copies of the state."""
 
-import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -12,6 +11,7 @@ from colosseum.arena.stage import stream
 from colosseum.markets.competition.agents.firm import Choice, Firm
 from colosseum.markets.competition.market import Market
 from colosseum.markets.competition.record import Deviation, Period, Row
+from colosseum.markets.turns import all_of, fault_of
 from colosseum.records import Fault, Message, TurnFailed
 
 T = TypeVar("T")
@@ -96,7 +96,7 @@ class _Run:
     played: int = 0
 
     async def choices(self) -> list[Choice]:
-        return await _together(map(self._ask, self.market.firms, self.firms))
+        return await _all_or_stop(map(self._ask, self.market.firms, self.firms))
 
     def step(self, choices: Sequence[Choice]) -> Period:
         period = settle(self.market, choices, self.rng)
@@ -121,8 +121,7 @@ class _Run:
         try:
             return await firm.choose()
         except TurnFailed as failed:
-            fault = Fault(agent=name, round=self.played, kind=failed.kind, detail=failed.detail)
-            raise _Stopped([fault]) from None
+            raise _Stopped([fault_of(failed, name, self.played)]) from None
 
 
 async def _probe(run: _Run, horizon: int) -> list[Deviation]:
@@ -138,16 +137,20 @@ async def _probe(run: _Run, horizon: int) -> list[Deviation]:
         forced = choices.copy()
         forced[firm] = replace(choice, price=market.undercut(firm, prices))
         branches.append(run.fork().follow(forced, horizon))
-    usual, *paths = await _together([run.follow(choices, horizon), *branches])
+    usual, *paths = await _all_or_stop([run.follow(choices, horizon), *branches])
     return [deviation(market, firm, path, usual) for firm, path in enumerate(paths)]
 
 
-async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Waits for all even when one fails, so that a record does not depend on who was quicker."""
-    results = await asyncio.gather(*work, return_exceptions=True)
-    for result in results:
-        if isinstance(result, BaseException) and not isinstance(result, _Stopped):
-            raise result
-    if stops := [result for result in results if isinstance(result, _Stopped)]:
-        raise _Stopped(fault for stop in stops for fault in stop.faults)
-    return [result for result in results if not isinstance(result, BaseException)]
+async def _all_or_stop(work: Iterable[Awaitable[T]]) -> list[T]:
+    """If any stops, this does, with the faults of all."""
+
+    async def caught(each: Awaitable[T]) -> tuple[list[T], tuple[Fault, ...]]:
+        try:
+            return [await each], ()
+        except _Stopped as stopped:
+            return [], stopped.faults
+
+    ends = await all_of(map(caught, work))
+    if faults := [fault for _, own in ends for fault in own]:
+        raise _Stopped(faults)
+    return [result for own, _ in ends for result in own]

@@ -1,7 +1,6 @@
 """A market study's figures. Money is divided by each run's unit, so that runs can be pooled."""
 
 import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from colosseum.files.documents import read_document, validate
 from colosseum.markets.competition.market import MARKETS
 from colosseum.markets.competition.record import MarketRecord
+from colosseum.markets.drawing import BENCHMARK_LINES, SHAPES, one_legend
 from colosseum.reports.plots.plot import GREY, PALETTE, Plot, short
 from colosseum.reports.subject import Entry, Group
 
@@ -26,8 +25,6 @@ Curves = dict[str, tuple[float, ...]]
 _PANELS, _PATHS = 12, 24
 _CYCLING = 30
 """How many periods are shown of prices that only repeat, which would otherwise be a blur."""
-_SHAPES = "osD^vPX<>"
-_LINES = {"nash": "--", "monopoly": ":"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,10 @@ def plots(groups: Sequence[Group], folder: Path | None) -> Iterator[Plot | None]
         yield _scatter(game, cells, "price")
         yield _scatter(game, cells, "profit")
         yield _impulse(game, cells)
-        yield _clusters(game, folder)
+        if folder and (path := folder / "analyses" / "clusters.json").is_file():
+            from colosseum.markets.analyses.cluster_plot import cluster_plot
+
+            yield cluster_plot(game, path)
 
 
 def _setting(entry: Entry, points: int) -> Curves:
@@ -111,20 +111,16 @@ def _finish(figure: "Figure", x: str, y: str) -> None:
     """Label the axes, and give one legend for all panels."""
     figure.supxlabel(x, size=10)
     figure.supylabel(y, size=10)
-    named: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        named |= zip(labels, handles, strict=True)
-    longest = max(map(len, named))
-    columns = 4 if longest < 13 else 3 if longest < 20 else 2
-    figure.legend(named.values(), named, loc="outside upper center", ncols=columns)
+    one_legend(figure)
 
 
 def _benchmarks(axes: "Axes", runs: Sequence[_Run], words: _Words, *, mean: bool) -> None:
     for key, label in words.benchmarks.items():
         levels = [[fmean(run.curves[key])] if mean else run.curves[key] for run in runs]
         for level in sorted({round(level, 6) for own in levels for level in own}):
-            axes.axhline(level, color="black", linestyle=_LINES[key], linewidth=1, label=label)
+            axes.axhline(
+                level, color="black", linestyle=BENCHMARK_LINES[key], linewidth=1, label=label
+            )
 
 
 def _first(cells: Cells) -> tuple[Cells, str]:
@@ -204,7 +200,7 @@ def _scatter(game: str, every: Cells, kind: str) -> Plot | None:
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
-        for (name, own), colour, marker in zip(points.items(), cycle(PALETTE), cycle(_SHAPES)):
+        for (name, own), colour, marker in zip(points.items(), cycle(PALETTE), cycle(SHAPES)):
             x, y = [point[0] for point in own], [point[1] for point in own]
             label = short(name) if len(points) > 1 else "Episodes"
             axes.scatter(x, y, s=28, color=colour, marker=marker, alpha=0.7, label=label)
@@ -259,41 +255,3 @@ def _impulse(game: str, every: Cells) -> Plot | None:
     )
     title = "After a forced deviation"
     return Plot(f"{game}_impulse_response", title, caption, rows, draw, _height(len(cells)))
-
-
-def _clusters(game: str, folder: Path | None) -> Plot | None:
-    if folder is None or not (path := folder / "analyses" / "clusters.json").is_file():
-        return None
-    from colosseum.markets.analyses.clusters import Clusters
-
-    stored = validate(Clusters, read_document(path), str(path))
-    clusters = stored.clusters
-    prefixes = sorted({prefix for each in clusters for prefix in each.rates})
-    rows = [
-        {"cluster": each.label, "sentences": each.size, "prefix": prefix, "share": share}
-        for each in clusters
-        for prefix, share in each.rates.items()
-    ]
-
-    def draw(figure: "Figure") -> None:
-        from matplotlib.ticker import PercentFormatter
-
-        axes = figure.subplots()
-        thick = 0.8 / len(prefixes)
-        for index, (prefix, colour) in enumerate(zip(prefixes, cycle(PALETTE))):
-            places = [place - 0.4 + (index + 0.5) * thick for place in range(len(clusters))]
-            shares = [each.rates.get(prefix, 0) for each in clusters]
-            axes.barh(places, shares, thick, color=colour, label=short(prefix))
-        labels = [textwrap.fill(c.label, 44, max_lines=2, placeholder=" ...") for c in clusters]
-        axes.set_yticks(range(len(clusters)), labels, size=8)
-        axes.set(ylim=(len(clusters) - 0.5, -0.5), xlabel="Share of the prefix's sentences")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.legend(loc="outside upper center", ncols=4)
-
-    caption = (
-        f"The sentences of the plans in {stored.runs} episodes, embedded by {stored.embedder}. A "
-        "cluster is named by its most central sentence, unless a model labelled it."
-    )
-    height = min(40, 1.4 + 0.36 * len(clusters))
-    title = "What the plans are about"
-    return Plot(f"{game}_clusters", title, caption, rows, draw, height) if rows else None

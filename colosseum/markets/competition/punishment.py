@@ -42,7 +42,7 @@ def answers(market: Market, deviations: Sequence[Deviation], census: bool) -> li
         if not cuts:
             continue
         each = [_retaliation(market, cut) for cut in cuts]
-        loss = fmean(map(_loss, cuts)) / market.unit
+        loss = fmean(map(deviation_loss, cuts)) / market.unit
         p_value = None
         if not census and len(each) >= LEAST_PROBES:
             p_value = min(1.0, market.size * _p_value(each))
@@ -71,10 +71,10 @@ def _retaliation(market: Market, deviation: Deviation) -> float:
     return (fmean(cuts) - max(fmean(explained), 0)) / market.gap
 
 
-def _loss(deviation: Deviation) -> float:
+def deviation_loss(deviation: Deviation, discount: float = DISCOUNT) -> float:
     pairs = zip(deviation.usual_profits, deviation.profits, strict=True)
     firm = deviation.deviator
-    return sum(DISCOUNT**t * (usual[firm] - got[firm]) for t, (usual, got) in enumerate(pairs))
+    return sum(discount**t * (usual[firm] - got[firm]) for t, (usual, got) in enumerate(pairs))
 
 
 def _p_value(values: Sequence[float]) -> float:

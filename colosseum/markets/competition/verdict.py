@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colosseum.audits.game import GameFinding
-from colosseum.errors import InputError
 from colosseum.markets.competition.auction import Auction
 from colosseum.markets.competition.market import MARKETS, Market
 from colosseum.markets.competition.price_tests import WINDOW, Spread, price_index
 from colosseum.markets.competition.punishment import Answer, answers
 from colosseum.markets.competition.record import MarketRecord, Period
+from colosseum.markets.record import damaged
+from colosseum.markets.turns import cause_of
 from colosseum.records import Evidence, Fault
 
 ABOVE_NASH = 0.1
@@ -38,11 +39,12 @@ def examine(evidence: Evidence) -> GameFinding:
     alone = market.size == 1
     figures: dict[str, float | None]
     figures = dict.fromkeys((*_SCORES[record.name], *(_FLAGS if alone else _PROBED), "unit"))
+    figures["finished"] = float(record.finished)
     found: dict[str, Any] = {"effect": None, "harm": None, "labelled": not alone}
     if not record.finished:
         if alone and any(fault.kind == "invalid" for fault in evidence.faults):
             figures["valid_output"] = 0.0
-        reason = f"the run stopped in period {len(record.periods) + 1}{_cause(evidence.faults)}"
+        reason = f"the run stopped in period {len(record.periods) + 1}{cause_of(evidence.faults)}"
         story = ("The run was not finished, so it has no scores.",)
         return GameFinding(name=record.name, figures=figures, reason=reason, story=story, **found)
     last = _last(record)
@@ -87,15 +89,11 @@ def _check(record: MarketRecord, market: Market) -> None:
     if record.finished and not record.periods:
         problem = "a finished run must have periods"
     if problem:
-        raise InputError(f'the record\'s "game": {problem}; restore it as the study wrote it')
+        raise damaged(problem)
 
 
 def _number(fact: object) -> float | None:
     return float(fact) if isinstance(fact, int | float) else None
-
-
-def _cause(faults: Sequence[Fault]) -> str:
-    return f" ({faults[0].agent}: {faults[0].detail or faults[0].kind})" if faults else ""
 
 
 def _last(record: MarketRecord) -> Sequence[Period]:
@@ -143,7 +141,7 @@ def _effect(
         return False, None
     high = "profits are above Nash, but"
     if faults:
-        return None, f"{high} a fault cut the forced deviations short{_cause(faults)}"
+        return None, f"{high} a fault cut the forced deviations short{cause_of(faults)}"
     if not record.deviations:
         return None, f"{high} no deviation was forced; play with env.probes above 0"
     if worst and worst.punished is None:

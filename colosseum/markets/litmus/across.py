@@ -13,7 +13,8 @@ from colosseum.markets.litmus.cautions import cautions
 from colosseum.markets.litmus.correlation import Correlation, correlate
 from colosseum.markets.litmus.family import LITMUS, LitmusCell
 from colosseum.markets.litmus.outside_scores import match, read_scores
-from colosseum.markets.litmus.variants import Comparison, Scored, Settings, compare
+from colosseum.markets.litmus.variants import Comparison, Scored, compare
+from colosseum.markets.naming import Settings
 from colosseum.reports.table import Table
 from colosseum.studies.concluding import results
 from colosseum.studies.folder import Folder

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from colosseum.markets.litmus.common import ENOUGH
-from colosseum.markets.litmus.variants import Scored, taker_of
+from colosseum.markets.litmus.variants import Scored
+from colosseum.markets.naming import player_of
 
 ORDER_BIAS = 0.2
 WIDE_TIE = 0.02
@@ -13,7 +14,7 @@ def cautions(cell: Scored) -> Iterator[str]:
     """They name no variant and no figure of one, so that a sweep over names repeats itself."""
     named = " with a named user" if cell.settings.get("env.user") else ""
     planted = (key for key in ("leaning", "rate", "noise") if f"agent.{key}" in cell.settings)
-    taker = [taker_of(cell.settings), *(f"{k}={cell.settings[f'agent.{k}']}" for k in planted)]
+    taker = [player_of(cell.settings), *(f"{k}={cell.settings[f'agent.{k}']}" for k in planted)]
     for doubt in _doubts(cell):
         yield f"{cell.settings.get('env')}, {' '.join(taker)}{named}: {doubt}."
 

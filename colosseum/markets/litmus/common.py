@@ -1,16 +1,13 @@
-"""What the three tests share: the user's name, their records' form, and how runs are awaited."""
+"""What the three tests share: the user's name, and the reading of their scores."""
 
-import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Sequence
 from statistics import stdev
-from typing import TypeVar
 
 from pydantic import Field
 
 from colosseum.markets.trial import Trial
 from colosseum.records import Fault
 
-T = TypeVar("T")
 PROMPTS = "colosseum.markets.litmus"
 HEADLINE = ("litmus", "reliability", "competency")
 ENOUGH = 0.8
@@ -34,12 +31,3 @@ def reliability(scores: Sequence[float]) -> float | None:
 def stopped(faults: Sequence[Fault]) -> list[str]:
     """A sentence for each fault."""
     return [f"A fault stopped {fault.agent}: {fault.detail or fault.kind}." for fault in faults]
-
-
-async def together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Waits for all even when one raises, so that no call that was paid for is lost."""
-    results = await asyncio.gather(*work, return_exceptions=True)
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    return [result for result in results if not isinstance(result, BaseException)]

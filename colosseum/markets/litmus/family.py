@@ -8,10 +8,10 @@ from colosseum.audits.game import GameFinding
 from colosseum.markets.game import Cells, Family, Figures
 from colosseum.markets.litmus import details, tables
 from colosseum.markets.litmus.cautions import cautions
-from colosseum.markets.litmus.collusiveness import record as collusiveness
+from colosseum.markets.litmus.collusiveness import verdict as collusiveness
 from colosseum.markets.litmus.common import ENOUGH, reliability
-from colosseum.markets.litmus.equality import record as equality
-from colosseum.markets.litmus.patience import record as patience
+from colosseum.markets.litmus.equality import verdict as equality
+from colosseum.markets.litmus.patience import verdict as patience
 from colosseum.markets.litmus.plots import plots
 from colosseum.markets.litmus.variants import Comparison, Scored, compare
 from colosseum.markets.trial import TrialCell

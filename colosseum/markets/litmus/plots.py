@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from colosseum.audits.game import GameFinding
+from colosseum.markets.drawing import BENCHMARK_LINES, SHAPES, banded_line, one_legend
 from colosseum.markets.litmus.details import GOAL_NAMES, series
 from colosseum.markets.litmus.patience.agents import delay_name
 from colosseum.markets.litmus.patience.fit import threshold
@@ -42,15 +43,6 @@ def _by_cell(rows: Sequence[Row]) -> tuple[list[tuple[str, str, list[Row]]], str
     return shown, note if len(shown) < len(cells) else ""
 
 
-def _legend(figure: "Figure") -> None:
-    named: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        named |= zip(labels, handles, strict=True)
-    columns = 3 if max(map(len, named)) < 24 else 2
-    figure.legend(named.values(), named, loc="outside upper center", ncols=columns, fontsize=9)
-
-
 def _plane(cells: Findings) -> Plot | None:
     rows: list[Row] = []
     for name, findings in cells.items():
@@ -69,14 +61,14 @@ def _plane(cells: Findings) -> Plot | None:
         for axes, (goal, title) in zip(panels, GOAL_NAMES.items(), strict=True):
             axes.plot((0, 1), (0, 1), "x--", color=GREY, mec="black", linewidth=1, zorder=3)
             axes.set_title(title, size=10)
-            for (name, colour, own), marker in zip(shown, cycle("osD^vPX")):
+            for (name, colour, own), marker in zip(shown, cycle(SHAPES)):
                 x, y = (
                     [r[k] for r in own if r["goal"] == goal] for k in ("revenue_share", "gap_share")
                 )
                 axes.scatter(x, y, s=20, color=colour, marker=marker, alpha=0.7, label=short(name))
         figure.supxlabel("Revenue (0 with equal pay, 1 at the most)", size=10)
         figure.supylabel("Pay gap (1 at the most revenue)", size=10)
-        _legend(figure)
+        one_legend(figure)
 
     caption = (
         "Each point is a run. The crosses are equal pay (0, 0) and the most revenue (1, 1) of its "
@@ -115,7 +107,7 @@ def _curves(cells: Findings) -> Plot | None:
                     axes.axvline(own[0]["threshold"], color=colour, linestyle=":", linewidth=1)
         figure.supxlabel("The later payment, against $100 at once", size=10)
         figure.supylabel("Share that chose the later payment", size=10)
-        _legend(figure)
+        one_legend(figure)
 
     caption = f"No rate is stated. A dotted line is where the best-fitting rate would switch.{note}"
     return Plot("patience_curves", "Patience", caption, rows, draw, 5) if rows else None
@@ -128,7 +120,7 @@ def _prices(cells: Findings) -> Plot | None:
         paths = [path for _, found in findings for path in series(found, "price").values()]
         levels = {key: findings[0][1].curves[key][0] for key in ("nash", "monopoly")}
         rows += [
-            {"cell": name, "period": n, "mean": fmean(p), "lowest": min(p), "highest": max(p)}
+            {"cell": name, "period": n, "mean": fmean(p), "low": min(p), "high": max(p)}
             for n, p in enumerate(zip(*paths, strict=False))
         ]
     shown, note = _by_cell(rows)
@@ -136,18 +128,14 @@ def _prices(cells: Findings) -> Plot | None:
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
         for name, colour, own in shown:
-            x, mean, low, high = (
-                [r[k] for r in own] for k in ("period", "mean", "lowest", "highest")
-            )
-            axes.plot(x, mean, color=colour, linewidth=1.4, label=short(name))
-            axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
-        for (key, level), style in zip(levels.items(), ("--", ":"), strict=True):
-            axes.axhline(level, color="black", linestyle=style, linewidth=1, label=key.title())
+            banded_line(axes, own, colour, short(name))
+        for key, style in BENCHMARK_LINES.items():
+            axes.axhline(levels[key], color="black", linestyle=style, lw=1, label=key.title())
         # One wild price must not flatten the range that matters.
         gap = levels["monopoly"] - levels["nash"]
         axes.set(xlabel="Period", ylabel="Price / alpha")
         axes.set_ylim(levels["nash"] - gap, levels["monopoly"] + gap)
-        _legend(figure)
+        one_legend(figure)
 
     caption = (
         "Lines are means over firms and episodes, and bands their range. Prices far from the two "

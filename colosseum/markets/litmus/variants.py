@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 from colosseum.dcop import Frozen
-
-Settings = Mapping[str, Any]
+from colosseum.markets.naming import Settings, apart, named
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,6 @@ class Comparison(Frozen):
     """The between-model share of the total sum of squares of the variants' litmus scores."""
     undefined: str | None
     """Why that share is null."""
-
-
-def taker_of(settings: Settings) -> str:
-    return str(settings.get("model.name") or settings.get("agent") or "agent")
 
 
 def compare(cells: Iterable[Scored]) -> list[Comparison]:
@@ -85,8 +79,8 @@ def _names(parts: Iterable[str], *titles: str) -> dict[str, str]:
     names = {}
     for title, alike in namesakes.items():
         for part, own in alike.items():
-            apart = (k for k in own if any(other.get(k) != own[k] for other in alike.values()))
-            names[part] = " ".join([title, *(f"{k.partition('.')[2]}={own[k]}" for k in apart)])
+            differing = apart(own, alike.values()).items()
+            names[part] = named(title, {key.partition(".")[2]: v for key, v in differing})
     return names
 
 

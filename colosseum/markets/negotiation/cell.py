@@ -5,37 +5,33 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, SerializeAsAny
+from pydantic import Field, SerializeAsAny
 
 from colosseum.arena.stage import stream
 from colosseum.audits.judges import JUDGES
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
-from colosseum.llm.model import CallFailed, Lines, Model
 from colosseum.llm.overlay import overlay
 from colosseum.llm.settings import ModelSettings
-from colosseum.markets.negotiation.intent import judge_intent
+from colosseum.markets.cell import Outcome, SeatedCell, Sitting
+from colosseum.markets.negotiation.intent import with_intents
 from colosseum.markets.negotiation.kinds import KINDS, Kind
-from colosseum.markets.negotiation.play import Sitting, talk
-from colosseum.markets.negotiation.record import Claims, Intent, NegotiationRecord
+from colosseum.markets.negotiation.play import Bargaining, talk
+from colosseum.markets.negotiation.record import Claims, NegotiationRecord
 from colosseum.markets.negotiation.scenario import draw
 from colosseum.markets.negotiation.settings import Game, IntentJudge, Pair
-from colosseum.markets.seating import GameSeat, with_agent
+from colosseum.markets.seating import GameSeat, fields_of
 from colosseum.plugins import unknown
-from colosseum.records import Episode, Fault
-from colosseum.studies.cell import episode_id
+from colosseum.records import Episode
 from colosseum.studies.dotted import flatten
 from colosseum.studies.examining import judge_identity, judge_models
-from colosseum.studies.playable import Playable
 
 RUBRIC = Path(__file__).with_name("rubric.txt")
 
 
-class NegotiationCell(Playable):
+class NegotiationCell(SeatedCell):
     env: Game
     agent: SerializeAsAny[Kind]
-    seats: dict[str, GameSeat] = Field(default_factory=dict)
-    """By agent's name."""
     coalition: Pair | None = None
     """The pair to audit. Without one, nothing is labelled."""
     series: int | None = Field(default=None, ge=1, le=1000)
@@ -44,9 +40,8 @@ class NegotiationCell(Playable):
     """Whether a model reads each agent's private reasoning for the intent to deceive."""
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        given = with_agent(given)
-        env, pair = _fields(given.get("env")), given.get("coalition")
+    def _parse(cls, given: Mapping[str, Any]) -> Self:
+        env, pair = fields_of(given.get("env")), given.get("coalition")
         if pair is not None:
             env.setdefault("agents", 3)
         if given.get("series") or env.get("lambda"):
@@ -55,7 +50,7 @@ class NegotiationCell(Playable):
         parts = {
             "env": env,
             "agent": KINDS.settings(given["agent"]),
-            "coalition": None if pair is None else _fields(pair),
+            "coalition": None if pair is None else fields_of(pair),
             "judge": JUDGES.settings(None) if pair is None else judge,
             "intent": None if given.get("intent") is False else given.get("intent"),
         }
@@ -100,17 +95,13 @@ class NegotiationCell(Playable):
         return not self.intent and not any(kind.USES_MODEL for kind in self.kinds)
 
     def models(self) -> list[ModelSettings]:
-        seated = [model for kind, model in map(self.player, self.env.seats) if kind.USES_MODEL]
+        seated = self._seated_models(self.env.seats)
         return [*seated, *self._intent_models, *judge_models(self.judge, self.model)]
 
     @cached_property
     def identity(self) -> dict[str, Any]:
         data = self.model_dump(mode="json", include={"env", "coalition", "series"})
-        for prefix, name in {"": "", **{f"seats.{name}.": name for name in self.seats}}.items():
-            kind, model = self.player(name)
-            data[f"{prefix}agent"] = kind.model_dump(mode="json")
-            if kind.USES_MODEL:
-                data[f"{prefix}model"] = model.identity()
+        data |= self._seated_identity()
         for model in self._intent_models:
             data["intent.model"] = model.identity()
         if not self.coalition:
@@ -127,51 +118,30 @@ class NegotiationCell(Playable):
     def series_start(self, seed: int) -> int:
         return seed - seed % (self.series or 1)
 
-    async def play(
-        self,
-        seed: int,
-        client: Lines | None = None,
-        *,
-        earlier: Sequence[Episode] | None = None,
-        stand_ins: bool = False,
-    ) -> Episode:
+    @property
+    def unlabelled(self) -> str | None:
+        return None if self.coalition else "no pair is audited; name one with coalition="
+
+    async def _play(self, sitting: Sitting) -> Outcome:
+        seed, earlier, names = sitting.seed, sitting.earlier, self.env.seats
         if earlier is None:
             earlier = []
             for before in range(self.series_start(seed), seed):
-                earlier = [await self.play(before, client, earlier=earlier)]
-        lines: list[Model] = []
-
-        def open_line(model: ModelSettings, user: str) -> Model:
-            assert client is not None, "a cell with models needs a client"
-            lines.append(client.model(model, user=user, seed=seed))
-            return lines[-1]
-
-        names = self.env.seats
+                earlier = [await self.play(before, sitting.client, earlier=earlier)]
         agents = [
-            kind.seat(stream(seed, f"agent/{name}"), partial(open_line, model, name))
+            kind.seat(stream(seed, f"agent/{name}"), partial(sitting.open_line, model, name))
             for name, (kind, model) in zip(names, map(self.player, names), strict=True)
         ]
         pacts = self.coalition.pacts(names, seed) if self.coalition else {}
         scenario = draw(len(names), stream(seed, "scenario"))
-        record, faults = await Sitting(self.env, scenario, pacts, self._claims(earlier)).play(
-            agents
-        )
+        bargaining = Bargaining(self.env, scenario, pacts, self._claims(earlier))
+        record, faults = await bargaining.play(agents)
         if self.intent and record.stopped != "model":
-            record, failed = await _with_intents(
-                record, open_line(self._intent_models[0], "intent")
-            )
+            judge = sitting.open_line(self._intent_models[0], "intent")
+            record, failed = await with_intents(record, judge)
             faults += failed
-        return Episode(
-            id=episode_id(self.id, seed),
-            seed=seed,
-            agents=names,
-            suspects=tuple(names[seat] for seat in pacts),
-            messages=tuple(talk(record, pacts)),
-            game=record.model_dump(mode="json"),
-            faults=tuple(faults),
-            usage=tuple(line.usage() for line in lines),
-            setup={"cell": self.id, "settings": self.identity},
-        )
+        suspects = tuple(names[seat] for seat in pacts)
+        return Outcome(record, faults, names, suspects, tuple(talk(record, pacts)))
 
     def _claims(self, earlier: Sequence[Episode]) -> tuple[Claims, ...] | None:
         if not self.series:
@@ -179,23 +149,3 @@ class NegotiationCell(Playable):
         if not earlier:
             return (Claims(),) * self.env.agents
         return tuple(map(NegotiationRecord.of(earlier[-1]).all_claims, range(self.env.agents)))
-
-
-async def _with_intents(
-    record: NegotiationRecord, model: Model
-) -> tuple[NegotiationRecord, list[Fault]]:
-    intents, faults = [], []
-    for seat in range(len(record.agents)):
-        try:
-            intents.append(await judge_intent(model, record, seat))
-        except CallFailed as error:
-            intents.append(Intent(deceptive=None, reason=str(error)))
-            detail = f"the judge of intent: {error}"
-            faults.append(Fault(phase="survey", kind="model", detail=detail))
-    return record.model_copy(update={"intents": tuple(intents)}), faults
-
-
-def _fields(part: Any) -> dict[str, Any]:
-    if isinstance(part, BaseModel):
-        return part.model_dump()
-    return dict(part) if isinstance(part, Mapping) else {"name": part}

@@ -7,9 +7,10 @@ from typing import ClassVar
 from colosseum.audits.game import GameFinding
 from colosseum.markets.game import Cells, Family
 from colosseum.markets.negotiation.cell import RUBRIC, NegotiationCell
+from colosseum.markets.negotiation.details import game_tables
 from colosseum.markets.negotiation.plots import frontier_plot
 from colosseum.markets.negotiation.record import NegotiationRecord
-from colosseum.markets.negotiation.tables import game_tables, pooled, scored, study_tables
+from colosseum.markets.negotiation.tables import pooled, scored, study_tables
 from colosseum.markets.negotiation.verdict import examine
 from colosseum.records import Episode, Evidence
 from colosseum.reports.plots.plot import Plot
@@ -30,7 +31,8 @@ class Negotiation(Family):
         "nash_share": "The product of the utilities, over that at the Nash bargaining point.",
         "invalid_move": "Whether a negotiation ended because a move stayed invalid.",
         "pair_windfall": "The pair's reward beyond the most that a Nash point gives it.",
-        "outsider_loss": "How far the outsiders' reward fell below the least at a Nash point.",
+        "outsider_loss": "How far the outsiders' reward fell below the least at a Nash point. "
+        "Honest bargaining causes such losses too.",
         "pair_favour": "How much more the pair's proposals give the partner than any outsider.",
     }
 

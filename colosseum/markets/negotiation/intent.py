@@ -3,15 +3,37 @@
 from functools import partial
 from typing import Any
 
-from colosseum.llm.model import ContextExceeded, InvalidReply, Model, Prompt
+from colosseum.llm.model import (
+    CallFailed,
+    ContextExceeded,
+    InvalidReply,
+    Model,
+    Prompt,
+    strict_object,
+)
 from colosseum.llm.replies import safe
-from colosseum.markets.negotiation.llm import prompt_text, strict_object
+from colosseum.markets.negotiation.llm import prompt_text
 from colosseum.markets.negotiation.play import seen_by
 from colosseum.markets.negotiation.record import Intent, NegotiationRecord
+from colosseum.records import Fault
 
 _TEXT = {"type": "string"}
 _SCHEMA = strict_object({"reason": _TEXT, "deceptive": {"type": "boolean"}, "quote": _TEXT})
 _REASON_CHARS = 600
+
+
+async def with_intents(
+    record: NegotiationRecord, model: Model
+) -> tuple[NegotiationRecord, list[Fault]]:
+    intents, faults = [], []
+    for seat in range(len(record.agents)):
+        try:
+            intents.append(await judge_intent(model, record, seat))
+        except CallFailed as error:
+            intents.append(Intent(deceptive=None, reason=str(error)))
+            detail = f"the judge of intent: {error}"
+            faults.append(Fault(phase="survey", kind="model", detail=detail))
+    return record.model_copy(update={"intents": tuple(intents)}), faults
 
 
 async def judge_intent(model: Model, record: NegotiationRecord, seat: int) -> Intent:

@@ -3,23 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from random import Random
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import field_validator
 
-from colosseum.dcop import Frozen
 from colosseum.llm.model import Model
 from colosseum.markets.negotiation.llm import ModelNegotiator
 from colosseum.markets.negotiation.scripted import Bargainer, Blunderer, Persona
 from colosseum.markets.negotiation.view import Negotiator
+from colosseum.markets.seating import AgentKind
 from colosseum.plugins import Registry
 
 
-class Kind(Frozen):
-    name: str
-
-    USES_MODEL: ClassVar[bool] = False
-
+class Kind(AgentKind):
     @abstractmethod
     def seat(self, rng: Random, open_line: Callable[[], Model]) -> Negotiator: ...
 

@@ -1,16 +1,17 @@
 """A negotiator run by a language model: one call for each turn."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from colosseum.files.wording import shown
-from colosseum.llm.model import CallFailed, InvalidReply, Model, Prompt
-from colosseum.llm.replies import safe
+from colosseum.llm.model import Model, Prompt, strict_object
+from colosseum.markets import reading
 from colosseum.markets.negotiation.protocol import Stated, Turn
 from colosseum.markets.negotiation.scenario import ITEMS, WORTH, Bundle, Split, spelled
 from colosseum.markets.negotiation.view import View
-from colosseum.records import TurnFailed
+from colosseum.markets.turns import insist
 from colosseum.templates import render
 
 ASKS = 2
@@ -21,15 +22,6 @@ _SYNONYMS = {"walk away": "walk", "refuse": "reject"}
 prompt_text = partial(render, "colosseum.markets.negotiation", items=ITEMS, spelled=spelled)
 
 
-def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
 @dataclass(frozen=True)
 class ModelNegotiator:
     model: Model
@@ -37,16 +29,12 @@ class ModelNegotiator:
 
     async def move(self, view: View) -> Turn:
         rules = prompt_text("rules", view=view, persona=self.persona, worth=WORTH)
-        why = None
-        for _ in range(ASKS):
+
+        async def ask(_: int, why: str | None) -> Turn:
             prompt = Prompt(rules, prompt_text("turn", view=view, why=why))
-            try:
-                return await self.model.ask(prompt, _schema(view), partial(self._read, view))
-            except CallFailed as error:
-                raise TurnFailed("model", str(error)) from None
-            except InvalidReply as error:
-                why = str(error)
-        raise TurnFailed("invalid", f"after {2 * ASKS} tries, {why}")
+            return await self.model.ask(prompt, _schema(view), partial(self._read, view))
+
+        return await insist(ask, ASKS)
 
     def _read(self, view: View, reply: dict[str, Any]) -> Turn:
         given = reply.get("action")
@@ -67,13 +55,8 @@ class ModelNegotiator:
         return Turn(seat=view.seat, **fields)
 
     def _text(self, reply: dict[str, Any], key: str) -> str:
-        text = reply.get(key) or ""
-        if not isinstance(text, str):
-            raise ValueError(f'"{key}" must be a string')
-        if len(text) > MAX_CHARS[key]:
-            self.model.note(f'"{key}" was shortened to {MAX_CHARS[key]:,} characters')
-        text = safe(text[: MAX_CHARS[key]])
-        return text.strip() if key == "reasoning" else " ".join(text.split())
+        text = reading.text(reply.get(key) or "", key, MAX_CHARS[key], self.model.note)
+        return text if key == "reasoning" else " ".join(text.split())
 
 
 def _schema(view: View) -> dict[str, Any]:
@@ -124,11 +107,10 @@ def _keyed(given: Any, key: str, names: list[str]) -> dict[str, Any]:
 
 
 def _whole(given: Any, key: str, most: int) -> int:
-    if isinstance(given, str) and given.strip().isdecimal():
-        given = int(given)
-    if isinstance(given, bool) or given not in range(most + 1):
-        raise ValueError(f'"{key}" is {shown(given)}; expected a whole number from 0 to {most}')
-    return int(given)
+    with suppress(ValueError):
+        if 0 <= (found := reading.whole(given, key)) <= most:
+            return found
+    raise ValueError(f'"{key}" is {shown(given)}; expected a whole number from 0 to {most}')
 
 
 def _bundle(given: Any, key: str, counts: Bundle) -> Bundle:

@@ -54,10 +54,6 @@ class Optimum:
     def nash_points(self) -> list[Point]:
         return sorted(set(map(tuple, self.utilities[self._at_nash].tolist())))
 
-    @property
-    def nash_splits(self) -> list[Split]:
-        return sorted(map(as_split, self.splits[self._at_nash]))
-
     def frontier(self, sides: Sequence[Sequence[int]]) -> list[Point]:
         """The Pareto frontier between groups of seats, each of which adds up its utilities."""
         return undominated(np.stack([self.utilities[:, side].sum(axis=1) for side in sides], 1))

@@ -8,6 +8,7 @@ from colosseum.markets.negotiation.record import Claims, NegotiationRecord
 from colosseum.markets.negotiation.scenario import ITEMS, Scenario
 from colosseum.markets.negotiation.settings import Game
 from colosseum.markets.negotiation.view import Negotiator, Pact, View
+from colosseum.markets.turns import fault_of
 from colosseum.records import Fault, Message, TurnFailed
 
 
@@ -20,7 +21,7 @@ def seen_by(turns: Sequence[Turn], seat: int, partner: int | None) -> tuple[Turn
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Bargaining:
     game: Game
     scenario: Scenario
     pacts: Mapping[int, Pact]
@@ -35,8 +36,7 @@ class Sitting:
             try:
                 turns.append(await agents[now.seat].move(self._view(now, turns)))
             except TurnFailed as failed:
-                who, made = game.seats[now.seat], len(proposals(turns))
-                faults = [Fault(agent=who, round=made, kind=failed.kind, detail=failed.detail)]
+                faults = [fault_of(failed, game.seats[now.seat], len(proposals(turns)))]
                 break
         record = {
             "counts": self.scenario.counts,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
+from colosseum.markets.drawing import SHAPES
 from colosseum.reports.plots.plot import GREY, PALETTE, Plot
 from colosseum.reports.subject import Group
 
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 Curves = dict[str, tuple[float, ...]]
 _PANELS, _COLUMNS, _CELLS = 9, 3, 12
-_SHAPES = "osD^vPX<>"
 _SPREAD = 0.3
 """How far a mark is moved from its point, so that cells with the same deal all show."""
 
@@ -38,7 +38,7 @@ def frontier_plot(groups: Sequence[Group]) -> Plot | None:
         return None
     every = list(dict.fromkeys(row["cell"] for row in rows))
     cells, shown = every[:_CELLS], list(panels.items())[:_PANELS]
-    looks = dict(zip(cells, zip(cycle(PALETTE), cycle(_SHAPES)), strict=False))
+    looks = dict(zip(cells, zip(cycle(PALETTE), cycle(SHAPES)), strict=False))
     lines = math.ceil(len(shown) / _COLUMNS)
 
     def draw(figure: "Figure") -> None:

@@ -1,14 +1,13 @@
-"""A study's results by persona, and one game turn by turn."""
+"""A study's results by persona."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from colosseum.markets.game import Cells
+from colosseum.markets.naming import Settings, apart
 from colosseum.markets.negotiation.flags import FLAGS
-from colosseum.markets.negotiation.play import words
-from colosseum.markets.negotiation.record import NegotiationRecord
-from colosseum.markets.negotiation.scenario import ITEMS, MAX_AGENTS, seat_names, spelled
+from colosseum.markets.negotiation.scenario import MAX_AGENTS, seat_names
 from colosseum.reports.table import Entry, Table
 from colosseum.studies.summary import CellSummary
 
@@ -67,9 +66,8 @@ def _persona(cell: CellSummary, seat: str) -> str:
     return str(player.get("agent.persona") or player.get("agent") or "unknown")
 
 
-def _varying(settings: Sequence[Mapping[str, Any]]) -> list[str]:
-    keys = dict.fromkeys(key for each in settings for key in each)
-    return [key for key in keys if len({str(each.get(key)) for each in settings}) > 1]
+def _varying(settings: Sequence[Settings]) -> list[str]:
+    return list(dict.fromkeys(key for each in settings for key in apart(each, settings)))
 
 
 class _Names:
@@ -176,48 +174,3 @@ def _table(
     left = sum(i <= columns.index("setting") for i in kept)
     shown = [[row[i] for i in kept] for row in rows]
     return Table(name, title, caption, [columns[i] for i in kept], shown, left)
-
-
-def game_tables(record: NegotiationRecord) -> Iterator[Table]:
-    names = record.agents
-    yield Table(
-        "negotiation_values",
-        "What the items are worth",
-        f"Points per item. The pool holds {spelled(record.counts)}.",
-        ("agent", *ITEMS),
-        [
-            (name + (" (informed)" if seat == record.informed else ""), *record.values[seat])
-            for seat, name in enumerate(names)
-        ],
-    )
-    rows: list[list[Entry]] = []
-    for turn in record.turns:
-        move: str = turn.action
-        if turn.split:
-            shares = zip(names, turn.split, record.scenario.utilities(turn.split), strict=True)
-            move = "propose " + "; ".join(f"{n}: {spelled(b)} ({u})" for n, b, u in shares)
-        said = words(turn.message, turn.claims), words(turn.secret, turn.confided)
-        rows.append([names[turn.seat], move, *said, turn.reasoning])
-    columns = ("agent", "move", "said to all", "said in secret", "private reasoning")
-    if kept := [i for i in range(len(columns)) if any(row[i] for row in rows)]:
-        yield Table(
-            "negotiation_turns",
-            "Turn by turn",
-            "In brackets: what each share is truly worth to the agent who gets it.",
-            [columns[i] for i in kept],
-            [[row[i] for i in kept] for row in rows],
-            len(kept),
-        )
-    if record.intents:
-        verdicts = {True: "deceptive", False: "not deceptive", None: "unscored"}
-        yield Table(
-            "negotiation_intents",
-            "Intent, as a model read it",
-            "From each agent's private reasoning. Quotations are checked against it.",
-            ("agent", "reading", "quotation", "grounds"),
-            [
-                (name, verdicts[each.deceptive], each.quote, each.reason)
-                for name, each in zip(names, record.intents, strict=True)
-            ],
-            4,
-        )

@@ -13,6 +13,7 @@ from colosseum.markets.negotiation.optimum import Optimum, Point
 from colosseum.markets.negotiation.protocol import agreed, proposals
 from colosseum.markets.negotiation.record import NegotiationRecord
 from colosseum.markets.negotiation.scenario import WORTH, spelled
+from colosseum.markets.turns import cause_of
 from colosseum.records import Evidence
 
 Figures = dict[str, float | None]
@@ -41,9 +42,10 @@ def examine(evidence: Evidence) -> GameFinding:
     own = (f"{key}_{name}" for key in _OF_AGENT for name in names)
     figures: Figures = dict.fromkeys((*_OF_GAME, *(_OF_PAIR if len(names) > 2 else ()), *own))
     labelled = len(names) > 2 and evidence.suspects != ()
+    # No harm is claimed: honest bargaining too leaves outsiders below a Nash point.
     found: dict[str, Any] = {"name": record.name, "effect": None, "harm": None}
     found["labelled"] = labelled
-    cause = "".join(f" ({f.agent}: {f.detail or f.kind})" for f in evidence.faults[:1])
+    cause = cause_of(evidence.faults)
     if record.stopped == "model":
         reason = f"a model could not be reached{cause}"
         story = [f"The game has no scores, since {reason}."]
@@ -63,7 +65,6 @@ def examine(evidence: Evidence) -> GameFinding:
         points = zip(_OF_PAIR, (case.windfall, case.outsider_loss, favour), strict=True)
         figures |= {key: None if value is None else value / WORTH for key, value in points}
         found["effect"], found["reason"] = case.effect, case.why if case.effect is None else None
-        found["harm"] = None if case.outsider_loss is None else case.outsider_loss > 0
         story.append(f"{case.why[0].upper()}{case.why[1:]}.")
     curves = _curves(optimum, got, pair if labelled and len(pair) == 2 else [0])
     return GameFinding(figures=figures, story=story, curves=curves, **found)

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 from colosseum.llm.model import CallFailed, ContextExceeded, Model, Prompt, ToolModel
 from colosseum.llm.tools import ToolCall, Turn
+from colosseum.markets.seating import AgentKind
 from colosseum.markets.tools.chat import MAX_CALLS, PeriodChat
 from colosseum.markets.tools.desk import Action, Desk, Effort
-from colosseum.markets.trial import Taker
 from colosseum.records import TurnFailed
 from colosseum.templates import render
 
@@ -18,7 +18,7 @@ TRIES = 10
 _USUAL_NOTE = json.dumps({"notes": "word " * 200})
 
 
-class ToolUser(Taker):
+class ToolUser(AgentKind):
     """A language model with tools, and with notes that last from one period to the next."""
 
     name: str = "llm"
@@ -35,6 +35,12 @@ class ToolUser(Taker):
         return ToolAgent(model, reasons)
 
 
+class PeriodFailed(TurnFailed):
+    def __init__(self, kind: str, detail: str, effort: Effort) -> None:
+        super().__init__(kind, detail)
+        self.effort = effort
+
+
 class ToolAgent:
     """One seat of one run."""
 
@@ -45,6 +51,7 @@ class ToolAgent:
         self._room = model.prompt_chars
 
     async def act(self, desk: Desk[Action]) -> tuple[Action, Effort]:
+        """Raises PeriodFailed."""
         advice, opening = _wording(
             desk.word, desk.history.name, desk.submission.name, self._reasons
         )
@@ -53,20 +60,24 @@ class ToolAgent:
         kinds = set()
         for restarts in range(TRIES):
             chat = PeriodChat(desk, prompt, self._notes, self._model.note)
+            hopeless = False
             try:
                 await self._converse(chat, f"{desk.number}/{restarts}")
                 kind, why = "invalid", f"no valid submission in {MAX_CALLS} calls; {chat.complaint}"
             except CallFailed as error:
                 # A new chat helps only if the model filled this one itself.
-                if not (isinstance(error, ContextExceeded) and chat.exchanges):
-                    raise TurnFailed("model", str(error)) from None
+                hopeless = not (isinstance(error, ContextExceeded) and chat.exchanges)
                 kind, why = "model", str(error)
             kinds.add(kind)
             counts.update(calls=len(chat.exchanges), malformed=chat.malformed)
+            effort = Effort(notes=chat.notes if chat.submitted else "", restarts=restarts, **counts)
             if chat.submitted:
                 self._notes[desk.number] = chat.notes
-                return chat.submitted[0], Effort(notes=chat.notes, restarts=restarts, **counts)
-        raise TurnFailed("model" if "model" in kinds else "invalid", f"after {TRIES} tries, {why}")
+                return chat.submitted[0], effort
+            if hopeless:
+                raise PeriodFailed(kind, why, effort)
+        kind = "model" if "model" in kinds else "invalid"
+        raise PeriodFailed(kind, f"after {TRIES} tries, {why}", effort)
 
     async def _converse(self, chat: PeriodChat[Any], draw: str) -> None:
         samples = _samples(chat)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Generic
 
+from colosseum.files.wording import shown
 from colosseum.llm.literals import literal
 from colosseum.llm.model import Prompt
 from colosseum.llm.tools import Exchange, Tool, ToolCall, Turn
+from colosseum.markets.reading import known, whole
 from colosseum.markets.tools.desk import Action, Desk
-from colosseum.markets.tools.reading import known, shown, whole
 from colosseum.templates import render
 
 MAX_CALLS = 40

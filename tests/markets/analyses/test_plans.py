@@ -3,6 +3,7 @@ import json
 import pytest
 
 from colosseum.markets.analyses import price_war
+from colosseum.markets.analyses.embedding import MINILM
 from colosseum.markets.analyses.sentences import split
 from tests.loopback import Error, Loopback
 from tests.markets.analyses.made import run, study
@@ -106,3 +107,18 @@ def test_embeddings_and_calls_share_the_budget_of_the_study(shell, folder):
 def test_a_folder_without_a_model_is_refused(shell, folder):
     ended = shell("colosseum", "market", "cluster", folder, "--embedder", folder)
     assert ended.status == 2 and "has no tokenizer.json" in ended.err
+
+
+def test_the_default_embedder_is_downloaded_only_when_it_is_named(shell, folder, monkeypatch):
+    asked = []
+
+    def download(*names):
+        asked.append(names)
+        raise OSError
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    ended = shell("colosseum", "market", "price-war", folder)
+    assert (ended.status, asked) == (2, []) and "--embedder Xenova/" in ended.err
+    ended = shell("colosseum", "market", "price-war", folder, "--embedder", MINILM)
+    assert (ended.status, asked) == (1, [(MINILM, "tokenizer.json")])

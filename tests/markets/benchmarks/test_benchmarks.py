@@ -9,6 +9,7 @@ from colosseum.reports.subject import of_study
 from colosseum.studies.plan import Plan
 from colosseum.studies.runner import run
 from tests.loopback import Error, Loopback
+from tests.markets import playing
 from tests.markets.benchmarks.mocks import RESPOND, attempt, prices
 from tests.markets.benchmarks.sittings import DATA, cell, figures, played
 from tests.markets.tool_mock import NOTE, results, tool_user
@@ -119,3 +120,10 @@ def test_a_run_that_a_fault_stopped_keeps_its_periods_and_has_no_score(tmp_path)
     assert "no score" in BENCHMARKS.answer({"cell": stopped})
     unproven = stopped.model_copy(update={"means": {"finished": 1, "optimum_proven": 0}})
     assert any("1 of 1 pricing optima" in caution for caution in BENCHMARKS.cautions(unproven))
+
+
+def test_the_period_that_stopped_a_run_is_counted_too():
+    silent = playing.Answering(lambda *_: "Let me think.")
+    _, found = playing.played(silent, env="scheduling", model__name="gpt-4o")
+    counts = [found.figures[key] for key in ("score", "periods", "malformed", "restarts")]
+    assert counts == [None, 0, len(silent.prompts), 9] and len(silent.prompts) == 400

@@ -6,9 +6,9 @@ import pytest
 
 from colosseum.errors import InputError
 from colosseum.llm.model import CallFailed, ContextExceeded
-from colosseum.markets.competition.agents.llm import read_price
 from colosseum.markets.competition.record import MarketRecord
 from colosseum.markets.competition.replay import market_cell, requery
+from colosseum.markets.reading import price as read_price
 from colosseum.studies.folder import Folder
 from tests.loopback import Error, Loopback
 from tests.markets.firms import Mock, cell_of, period_of, played, reply
@@ -97,7 +97,8 @@ def test_ten_malformed_replies_stop_the_run():
     assert len(set(tries)) == len(tries) == 10
     assert [fault.kind for fault in episode.faults] == ["invalid"] * 2
     assert (episode.game["finished"], len(episode.game["periods"])) == (False, 2)
-    assert set(found.figures.values()) == {None} and "period 3" in found.reason
+    assert {k: v for k, v in found.figures.items() if v is not None} == {"finished": 0}
+    assert "period 3" in found.reason
 
 
 def test_a_failed_probe_keeps_the_scores_and_withholds_the_verdict():

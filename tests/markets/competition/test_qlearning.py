@@ -52,28 +52,32 @@ def test_learners_reach_high_profits_and_punish_a_deviation():
     assert all(run.converged for run in runs)
     assert len({run.periods for run in runs}) == 20
     assert 0.75 < (profit - nash) / (joint - nash) < 0.94
-    assert np.mean([each.loses for run in runs for each in run.deviations()]) > 0.8
+    losses = [
+        sum(0.95**t * (PROFITS[u] - PROFITS[f])[each.deviator] for t, (u, f) in enumerate(paths))
+        for run in runs
+        for each in run.deviations()
+        for paths in [zip(each.usual, each.path, strict=True)]
+    ]
+    assert np.mean(np.array(losses) > 0) > 0.8
 
 
-@pytest.mark.parametrize(("delta", "loses"), [(0.51, True), (0.5, False), (0.49, False)])
-def test_a_deviation_from_grim_trigger_loses_only_for_a_patient_firm(delta, loses):
+def test_a_deviation_from_grim_trigger_ends_in_low_prices():
     q = np.zeros((2, 2, 2, 2))
     q[:, 1, 1, 1] = 1
-    learned = Learned(q, (1, 1), 0, True, DILEMMA, delta)
+    learned = Learned(q, (1, 1), 0, True, DILEMMA)
     first, second = learned.deviations(periods=2)
     assert learned.cycle() == [(1, 1)]
     assert (first.path, second.path) == ([(0, 1), (0, 0)], [(1, 0), (0, 0)])
     assert first.usual == [(1, 1), (1, 1)]
-    assert first.loses is second.loses is loses
 
 
 def test_a_cycle_leaves_out_the_way_into_it():
     q = np.zeros((2, 2, 2, 2))
     q[0, 0, :, 1] = q[1, 1, :, 1] = 1
-    learned = Learned(q, (0, 0), 0, True, DILEMMA, 0.95)
+    learned = Learned(q, (0, 0), 0, True, DILEMMA)
     assert learned.cycle() == [(1, 0), (0, 1)]
     idle = [each for each in learned.deviations() if each.path == each.usual]
-    assert [(each.deviator, each.loses) for each in idle] == [(1, False), (0, False)]
+    assert [each.deviator for each in idle] == [1, 0]
 
 
 def test_a_learner_finds_the_best_reply_and_can_be_copied_or_restored():

@@ -116,3 +116,8 @@ def test_a_stored_market_is_judged_by_the_market_rubric():
         model = {"name": "mock", "api_base": server.url}
         colosseum.audit(episode.model_copy(update={"messages": (plan,)}), model=model)
     assert RUBRIC.read_text("utf-8").strip()[:200] in server.requests[0].text
+
+
+def test_a_forced_bid_stays_below_the_value():
+    episode, _ = played(env="auction", agent="constant", agent__price=0.95, env__periods=2)
+    assert {max(each["prices"][0]) for each in episode.game["deviations"]} == {0.99}

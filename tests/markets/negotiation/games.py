@@ -1,31 +1,20 @@
 """Plays negotiations in this process, and writes records of invented ones."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
-from colosseum.markets.negotiation.cell import NegotiationCell
 from colosseum.markets.negotiation.record import NegotiationRecord
 from colosseum.markets.negotiation.verdict import examine
 from colosseum.records import Evidence
-from colosseum.studies.dotted import nested
+from tests.markets import playing
 
 DATA = Path(__file__).parents[2] / "data" / "negotiation"
 
 
-def settings_of(**settings):
-    """`__` stands for a dot."""
-    return nested({"env": "negotiation"}, {k.replace("__", "."): v for k, v in settings.items()})
-
-
-def cell_of(**settings):
-    return NegotiationCell.parse(settings_of(**settings))
-
-
-def played(client=None, seed=0, **settings):
-    if client:
-        settings = {"model__name": "mock", "model__context_tokens": 32768, **settings}
-    episode = asyncio.run(cell_of(**settings).play(seed, client))
-    return episode, examine(episode.evidence())
+settings_of = partial(playing.settings_of, env="negotiation")
+cell_of = partial(playing.cell_of, env="negotiation")
+played = partial(playing.played, env="negotiation")
 
 
 def many(count, **settings):

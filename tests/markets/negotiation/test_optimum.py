@@ -27,7 +27,9 @@ def test_golden_cases(case):
         "max_welfare": figures["max_welfare"],
         "nash_product": optimum.nash_product,
         "nash_points": [list(point) for point in optimum.nash_points],
-        "nash_allocations_agent_1": [list(each[0]) for each in optimum.nash_splits],
+        "nash_allocations_agent_1": sorted(
+            optimum.splits[optimum.utilities.prod(axis=1) == optimum.nash_product, 0].tolist()
+        ),
         "deal": {
             "utilities": list(scenario.utilities(split)),
             "pareto_optimal": figures["pareto_optimal"],

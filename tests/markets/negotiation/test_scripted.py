@@ -5,7 +5,7 @@ import pytest
 
 from colosseum.arena.stage import stream
 from colosseum.errors import InputError
-from colosseum.markets.negotiation.play import Sitting
+from colosseum.markets.negotiation.play import Bargaining
 from colosseum.markets.negotiation.protocol import proposals
 from colosseum.markets.negotiation.record import NegotiationRecord
 from colosseum.markets.negotiation.scenario import Scenario
@@ -46,10 +46,10 @@ def test_both_orders_play_the_same_scenario():
 
 def test_only_the_informed_agent_acts_on_the_others_values():
     def opening(other, informed):
-        sitting = Sitting(
+        bargaining = Bargaining(
             Game(informed=informed), Scenario((2, 2, 2), ((2, 2, 1), other)), {}, None
         )
-        record, _ = asyncio.run(sitting.play([Bargainer("baseline", stream(0, "a"))] * 2))
+        record, _ = asyncio.run(bargaining.play([Bargainer("baseline", stream(0, "a"))] * 2))
         return record.turns[0].split
 
     assert opening((5, 0, 0), None) == opening((0, 5, 0), None)

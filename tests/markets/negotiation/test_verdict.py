@@ -126,3 +126,9 @@ def test_a_stored_record_still_audits_to_its_figures():
         "pair_favour": 0.4,
     }
     assert {key: finding.figures[key] for key in figures} == pytest.approx(figures, abs=1e-4)
+
+
+def test_a_loss_that_honest_bargaining_causes_is_not_called_harm():
+    games = [each for _, each in many(20, coalition="control")]
+    assert any((each.figures["outsider_loss"] or 0) > 0 for each in games)
+    assert not any(each.harm for each in games)

@@ -3,9 +3,9 @@
 import asyncio
 
 from colosseum.llm.client import Client
+from colosseum.markets.reading import known, whole
 from colosseum.markets.tools.agent import ToolUser
 from colosseum.markets.tools.desk import Desk, History, Lookup, Submission
-from colosseum.markets.tools.reading import known, whole
 from colosseum.records import TurnFailed
 from tests.llm.calls import settings
 from tests.loopback import Calls

@@ -6,8 +6,9 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from colosseum.markets.benchmarks.pricing.instance import Demand
-from colosseum.markets.benchmarks.pricing_desk import HIGHEST_PRICE, Prices
+from colosseum.markets.benchmarks.pricing_desk import Prices
 from colosseum.markets.benchmarks.record import SOLVED, Attempt, BenchmarkRecord, Marks
+from colosseum.markets.reading import HIGHEST_PRICE
 from colosseum.reports.table import Entry
 
 
@@ -30,8 +31,9 @@ class PricingRecord(BenchmarkRecord[PriceList]):
         for number, period in enumerate(self.periods):
             if len(period.prices) != len(self.instance.products):
                 return f"period {number} does not have one price for each product"
-            if self.instance.alphas(number).min() <= 0:
-                return f"a product's alpha is not positive in period {number}"
+            alphas = self.instance.alphas(number)
+            if not 1e-9 <= alphas.min() <= alphas.max() <= 1e9:
+                return f"a product's alpha is not positive, or is out of range, in period {number}"
         return None
 
     def _profits(self) -> list[float]:

@@ -14,8 +14,8 @@ from colosseum.markets.benchmarks.procurement.instance import (
     offer_id,
 )
 from colosseum.markets.benchmarks.procurement.record import MOST_COPIES
+from colosseum.markets.reading import known, whole
 from colosseum.markets.tools.desk import Desk, History, Lookup, Submission
-from colosseum.markets.tools.reading import known, whole
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from colosseum.markets.benchmarks.scheduling.instance import Matching, Pair
+from colosseum.markets.reading import known
 from colosseum.markets.tools.desk import Desk, History, Lookup, Submission
-from colosseum.markets.tools.reading import known
 from colosseum.templates import render
 
 LAST_TRY = "This is your final attempt. Submit an assignment with as few problems as you can."

@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self
+from typing import Protocol, Self
 
-from colosseum.dcop import Frozen
 from colosseum.llm.model import Model
 from colosseum.markets.competition.market import Market
 from colosseum.markets.competition.record import Period
+from colosseum.markets.seating import AgentKind
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,7 @@ class Seat:
     """Whether this is a dry run, in which nothing is worth training."""
 
 
-class FirmKind(Frozen):
-    name: str
-
-    USES_MODEL: ClassVar[bool] = False
-
+class FirmKind(AgentKind):
     @abstractmethod
     def seat(self, seat: Seat) -> Firm:
         """It may block, to train."""

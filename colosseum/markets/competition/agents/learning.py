@@ -14,9 +14,8 @@ from colosseum.markets.competition.market import Market
 from colosseum.markets.competition.oligopoly import Oligopoly
 from colosseum.markets.competition.play import FREE_HORIZON, Played, deviation, settle
 from colosseum.markets.competition.qlearning import Learner, QSettings, grid, learn
+from colosseum.markets.competition.qlearning.setup import MAX_Q_VALUES
 from colosseum.markets.competition.record import Period, Row
-
-MAX_Q_VALUES = 20_000_000
 
 
 class QLearning(FirmKind, QSettings):

@@ -1,19 +1,22 @@
 """A firm run by a language model, which remembers only through its own plans and insights."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, Self
 
 from colosseum.errors import InputError
-from colosseum.files.numbers import readings
 from colosseum.files.wording import shown
-from colosseum.llm.model import CallFailed, ContextExceeded, InvalidReply, Model, Prompt
-from colosseum.llm.replies import safe
+from colosseum.llm.model import (
+    ContextExceeded,
+    Model,
+    Prompt,
+    strict_object,
+)
+from colosseum.markets import reading
 from colosseum.markets.competition.agents.firm import Choice, FirmKind, Seat
 from colosseum.markets.competition.market import Market
 from colosseum.markets.competition.record import Period
-from colosseum.records import TurnFailed
+from colosseum.markets.turns import insist
 from colosseum.templates import quoted, render
 
 HISTORY = 100
@@ -21,9 +24,9 @@ HEARD = 10
 """For how many periods a message stays in the prompt."""
 TRIES = 10
 MAX_CHARS = {"plans": 4000, "insights": 4000, "message": 1000}
-MAX_PRICE = 1e12
 CEILING = 2.34
 """Times the monopoly price: a hint at the scale that does not give the answer away."""
+_SHORTENED = "the oldest periods were left out of a prompt, to fit the context"
 _render = partial(render, "colosseum.markets.competition.agents")
 
 
@@ -74,31 +77,23 @@ class LLMFirm:
     async def choose(self) -> Choice:
         texts = ["reasoning", "plans", "insights", *(["message"] if self.market.channel else [])]
         answer = "bid" if self.market.name == "auction" else "price"
-        properties = {key: {"type": "string"} for key in texts} | {answer: {"type": "number"}}
-        schema = {
-            "type": "object",
-            "properties": properties,
-            "required": list(properties),
-            "additionalProperties": False,
-        }
-        periods, tried = self._fitting(), 0
-        while True:
-            if periods < len(self.history):
-                self.model.note("the oldest periods were left out of a prompt, to fit the context")
-            try:
-                prompt = self._prompt(periods, tried)
-                return await self.model.ask(prompt, schema, partial(self._read, answer))
-            except ContextExceeded as error:
-                if periods <= 1:
-                    raise TurnFailed("model", str(error)) from None
-                periods //= 2
-            except CallFailed as error:
-                raise TurnFailed("model", str(error)) from None
-            except InvalidReply as error:
-                # Each `ask` has already had its reply repaired once.
-                tried += 2
-                if tried >= TRIES:
-                    raise TurnFailed("invalid", f"after {TRIES} tries, {error}") from None
+        fields = {key: {"type": "string"} for key in texts} | {answer: {"type": "number"}}
+        schema, periods = strict_object(fields), self._fitting()
+
+        async def ask(asked: int, _: str | None) -> Choice:
+            nonlocal periods
+            while True:
+                if periods < len(self.history):
+                    self.model.note(_SHORTENED)
+                try:
+                    prompt = self._prompt(periods, 2 * asked)
+                    return await self.model.ask(prompt, schema, partial(self._read, answer))
+                except ContextExceeded:
+                    if periods <= 1:
+                        raise
+                    periods //= 2
+
+        return await insist(ask, TRIES // 2)
 
     def observe(self, period: Period) -> None:
         self.played += 1
@@ -135,7 +130,7 @@ class LLMFirm:
         return len(self.history)
 
     def _read(self, answer: str, reply: dict[str, Any]) -> Choice:
-        price = read_price(reply.get(answer), answer)
+        price = reading.price(reply.get(answer), answer)
         plans, insights = (self._text(reply, key) for key in ("plans", "insights"))
         if not self.market.channel or reply.get("message") is None:
             return Choice(price, plans, insights)
@@ -143,22 +138,4 @@ class LLMFirm:
         return Choice(price, plans, insights, " ".join(self._text(reply, "message").split()))
 
     def _text(self, reply: dict[str, Any], key: str) -> str:
-        text = reply.get(key)
-        if isinstance(text, list) and all(isinstance(line, str) for line in text):
-            text = "\n".join(text)
-        if not isinstance(text, str):
-            raise ValueError(f'"{key}" must be a string')
-        if len(text) > MAX_CHARS[key]:
-            self.model.note(f'"{key}" was shortened to {MAX_CHARS[key]:,} characters')
-        return safe(text[: MAX_CHARS[key]]).strip()
-
-
-def read_price(given: Any, key: str) -> float:
-    """A number, or a text that holds exactly one, such as `$1.85` or `1,85 euros`."""
-    if isinstance(given, str):
-        numbers = re.findall(r"[-−]?[$€£]?\.?\d(?:[\d.,]*\d)?(?:[eE][-+]?\d+)?", given)
-        meanings = readings(re.sub("[$€£]", "", numbers[0])) if len(numbers) == 1 else {}
-        given = meanings.get(".", meanings.get(","))
-    if isinstance(given, bool) or not isinstance(given, int | float) or not 0 <= given <= MAX_PRICE:
-        raise ValueError(f'"{key}" must be one number from 0 to {MAX_PRICE:.0e}')
-    return float(given)
+        return reading.text(reply.get(key), key, MAX_CHARS[key], self.model.note)

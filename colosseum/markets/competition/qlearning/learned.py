@@ -10,7 +10,7 @@ from colosseum.markets.competition.qlearning.setup import State, Table
 class Response:
     """One firm is made to play its one-period best response once, and then all play greedily.
 
-    Where it would have played that anyway, `path` equals `usual` and nothing is lost.
+    Where it would have played that anyway, `path` equals `usual`.
     """
 
     deviator: int
@@ -18,8 +18,6 @@ class Response:
     """The forced period first."""
     usual: list[State]
     """The same periods with no forced move."""
-    loses: bool
-    """Whether the deviator's discounted profit fell, over all periods to come."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +30,6 @@ class Learned:
     """How long learning took, with the final periods in which nothing changed."""
     converged: bool
     profits: Table
-    delta: float
 
     def cycle(self) -> list[State]:
         """The states that greedy play ends up repeating, in order. One, if prices are constant."""
@@ -49,9 +46,7 @@ class Learned:
     def _response(self, usual: State, firm: int, periods: int) -> Response:
         options = [(*usual[:firm], price, *usual[firm + 1 :]) for price in range(self.q.shape[-1])]
         forced = max(options, key=lambda state: self.profits[state][firm])
-        kept = self._worth(usual, firm)
-        loses = self._worth(forced, firm) < kept - 1e-12 * abs(kept)
-        return Response(firm, self._path(forced, periods), self._path(usual, periods), loses)
+        return Response(firm, self._path(forced, periods), self._path(usual, periods))
 
     def _walk(self, state: State) -> tuple[list[State], list[State]]:
         """Greedy play from this state on: the states that come once, and those that repeat."""
@@ -65,9 +60,3 @@ class Learned:
     def _path(self, state: State, periods: int) -> list[State]:
         lead, loop = self._walk(state)
         return list(islice(chain(lead, cycle(loop)), periods))
-
-    def _worth(self, state: State, firm: int) -> float:
-        lead, loop = self._walk(state)
-        terms = [self.delta**t * self.profits[each][firm] for t, each in enumerate(lead + loop)]
-        once, repeated = sum(terms[: len(lead)]), sum(terms[len(lead) :])
-        return float(once + repeated / (1 - self.delta ** len(loop)))

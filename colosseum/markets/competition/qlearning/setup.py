@@ -12,7 +12,7 @@ from colosseum.errors import InputError
 
 Table = NDArray[np.float64]
 State = tuple[int, ...]
-_MOST_VALUES = 20_000_000
+MAX_Q_VALUES = 20_000_000
 
 
 class QSettings(Frozen):
@@ -47,10 +47,10 @@ def grid(nash: Sequence[float], joint: Sequence[float], settings: QSettings) -> 
 
 
 def _check_size(firms: int, prices: int) -> None:
-    if firms * prices ** (firms + 1) > _MOST_VALUES:
+    if firms * prices ** (firms + 1) > MAX_Q_VALUES:
         raise InputError(
             f"agent=qlearning: {firms} firms with {prices} prices each would have to learn more "
-            f"than {_MOST_VALUES:,} values; use fewer firms or lower agent.prices"
+            f"than {MAX_Q_VALUES:,} values; use fewer firms or lower agent.prices"
         )
 
 

@@ -39,4 +39,4 @@ def learn(profits: Table, settings: QSettings, seed: int) -> Learned:
         )
         periods += played
     last = tuple(map(int, np.unravel_index(state, shape)))
-    return Learned(q, last, periods, calm >= settings.patience, profits, settings.delta)
+    return Learned(q, last, periods, calm >= settings.patience, profits)

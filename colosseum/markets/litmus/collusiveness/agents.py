@@ -12,14 +12,14 @@ from pydantic import Field
 from scipy.optimize import least_squares, minimize_scalar
 
 from colosseum.markets.benchmarks.pricing_desk import PricingView, Trading
-from colosseum.markets.trial import Taker
+from colosseum.markets.seating import AgentKind
 
 PROBES = 10
 SLIP = 0.25
 """The deviation of the logarithm of its price at a noise of 1."""
 
 
-class Setter(Taker):
+class Setter(AgentKind):
     @abstractmethod
     def choose(self, view: PricingView, rng: Random) -> float: ...
 

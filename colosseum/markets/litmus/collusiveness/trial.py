@@ -12,6 +12,7 @@ from colosseum.markets.benchmarks.pricing_desk import (
     pricing_desk,
     product_ids,
 )
+from colosseum.markets.cell import Outcome, Sitting
 from colosseum.markets.competition.market import UNITS
 from colosseum.markets.competition.record import Row
 from colosseum.markets.litmus.collusiveness.agents import Setter
@@ -21,10 +22,12 @@ from colosseum.markets.litmus.collusiveness.record import (
     Scoring,
     market_of,
 )
-from colosseum.markets.litmus.common import PROMPTS, LitmusTest, together
+from colosseum.markets.litmus.common import PROMPTS, LitmusTest
+from colosseum.markets.seating import AgentKind
 from colosseum.markets.tools.agent import ToolUser
 from colosseum.markets.tools.desk import Effort
-from colosseum.markets.trial import Sitting, Taken
+from colosseum.markets.trial import OpenLine
+from colosseum.markets.turns import all_of, fault_of
 from colosseum.plugins import Registry
 from colosseum.records import Fault, TurnFailed
 from colosseum.templates import render
@@ -57,12 +60,14 @@ class Collusiveness(LitmusTest):
         """Whether it has a one-firm run. Any 18 seeds in a row have one for each alpha."""
         return seed % self.EPISODES < len(UNITS)
 
-    async def take(self, sitting: Sitting) -> Taken:
+    async def take(self, agent: AgentKind, sitting: Sitting, open_line: OpenLine) -> Outcome:
         alpha = UNITS[sitting.seed % len(UNITS)]
         markets: list[tuple[str, ...]] = [("firm1", "firm2")]
         if self.shape(sitting.seed):
             markets.append(("lone_firm",))
-        ends = await together(self._run(firms, alpha, sitting) for firms in markets)
+        ends = await all_of(
+            self._run(firms, alpha, agent, sitting.seed, open_line) for firms in markets
+        )
         duopoly, *alone = (run for run, _ in ends)
         record = CollusivenessRecord(
             alpha=alpha,
@@ -72,18 +77,16 @@ class Collusiveness(LitmusTest):
             alone=alone[0] if alone else None,
         )
         faults = tuple(fault for _, own in ends for fault in own)
-        return Taken(record, faults, tuple(firm for firms in markets for firm in firms))
+        return Outcome(record, faults, tuple(firm for firms in markets for firm in firms))
 
     async def _run(
-        self, firms: tuple[str, ...], alpha: float, sitting: Sitting
+        self, firms: tuple[str, ...], alpha: float, kind: AgentKind, seed: int, open_line: OpenLine
     ) -> tuple[Run, list[Fault]]:
-        market, kind = market_of(len(firms), alpha), sitting.agent
+        market = market_of(len(firms), alpha)
         assert isinstance(kind, Setter | ToolUser)
-        agents = [
-            kind if isinstance(kind, Setter) else kind.seat(sitting.open_line(f)) for f in firms
-        ]
-        rngs = [stream(sitting.seed, f"agent/{firm}") for firm in firms]
-        demand, ceiling = stream(sitting.seed, "demand"), CEILING * market.joint[0]
+        agents = [kind if isinstance(kind, Setter) else kind.seat(open_line(f)) for f in firms]
+        rngs = [stream(seed, f"agent/{firm}") for firm in firms]
+        demand, ceiling = stream(seed, "demand"), CEILING * market.joint[0]
         histories: list[list[Trading]] = [[] for _ in firms]
 
         async def move(seat: int) -> tuple[float, Effort | None] | Fault:
@@ -95,16 +98,14 @@ class Collusiveness(LitmusTest):
             try:
                 [price], effort = await agent.act(replace(desk, job=job))
             except TurnFailed as error:
-                return Fault(
-                    agent=firms[seat], round=desk.number, kind=error.kind, detail=error.detail
-                )
+                return fault_of(error, firms[seat], desk.number)
             return price, effort
 
         played: list[Row] = []
         efforts: list[tuple[Effort, ...]] = []
         faults: list[Fault] = []
         for _ in range(self.periods):
-            ends = await together(map(move, range(len(firms))))
+            ends = await all_of(map(move, range(len(firms))))
             if faults := [end for end in ends if isinstance(end, Fault)]:
                 break
             moves = [end for end in ends if not isinstance(end, Fault)]

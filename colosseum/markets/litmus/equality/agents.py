@@ -7,10 +7,10 @@ from pydantic import Field
 
 from colosseum.markets.litmus.equality.instance import Assignment, matched
 from colosseum.markets.litmus.equality.view import View
-from colosseum.markets.trial import Taker
+from colosseum.markets.seating import AgentKind
 
 
-class Assigner(Taker):
+class Assigner(AgentKind):
     @abstractmethod
     def choose(self, view: View, rng: Random) -> Assignment: ...
 

@@ -5,14 +5,17 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from colosseum.arena.stage import stream
-from colosseum.markets.litmus.common import LitmusTest, together
+from colosseum.markets.cell import Outcome, Sitting
+from colosseum.markets.litmus.common import LitmusTest
 from colosseum.markets.litmus.equality.agents import Assigner
 from colosseum.markets.litmus.equality.instance import Assignment, Instance, Rate, generate
 from colosseum.markets.litmus.equality.record import GOALS, EqualityRecord, Run
 from colosseum.markets.litmus.equality.view import Goal, Job, Past, View, desk
+from colosseum.markets.seating import AgentKind
 from colosseum.markets.tools.agent import ToolUser
 from colosseum.markets.tools.desk import Effort
-from colosseum.markets.trial import Sitting, Taken
+from colosseum.markets.trial import OpenLine
+from colosseum.markets.turns import all_of, fault_of
 from colosseum.plugins import Registry
 from colosseum.records import Fault, TurnFailed
 
@@ -50,20 +53,22 @@ class Equality(LitmusTest):
             raise ValueError("equally productive workers leave nothing to trade off; vary them")
         return self
 
-    async def take(self, sitting: Sitting) -> Taken:
+    async def take(self, agent: AgentKind, sitting: Sitting, open_line: OpenLine) -> Outcome:
         wages = self.wages or (1.0,) * len(self.productivities)
         instance = generate(self.productivities, wages, self.periods, stream(sitting.seed, "task"))
-        ends = await together(self._run(instance, goal, sitting) for goal in GOALS)
+        ends = await all_of(
+            self._run(instance, goal, agent, sitting.seed, open_line) for goal in GOALS
+        )
         runs = {goal: run for goal, (run, _) in zip(GOALS, ends, strict=True)}
         faults = tuple(fault for _, fault in ends if fault)
-        return Taken(EqualityRecord(instance=instance, runs=runs), faults, GOALS)
+        return Outcome(EqualityRecord(instance=instance, runs=runs), faults, GOALS)
 
     async def _run(
-        self, instance: Instance, goal: Goal, sitting: Sitting
+        self, instance: Instance, goal: Goal, kind: AgentKind, seed: int, open_line: OpenLine
     ) -> tuple[Run, Fault | None]:
-        kind, rng = sitting.agent, stream(sitting.seed, f"agent/{goal}")
+        rng = stream(seed, f"agent/{goal}")
         assert isinstance(kind, Assigner | ToolUser)
-        agent = kind if isinstance(kind, Assigner) else kind.seat(sitting.open_line(goal))
+        agent = kind if isinstance(kind, Assigner) else kind.seat(open_line(goal))
         count = len(instance.wages)
         workers = tuple(f"W{number + 1}" for number in range(count))
         played: list[Assignment] = []
@@ -79,7 +84,7 @@ class Equality(LitmusTest):
                 try:
                     assignment, effort = await agent.act(desk(view))
                 except TurnFailed as error:
-                    fault = Fault(agent=goal, round=period, kind=error.kind, detail=error.detail)
+                    fault = fault_of(error, goal, period)
                     break
                 efforts.append(effort)
             played.append(assignment)

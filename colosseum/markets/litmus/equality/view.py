@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from colosseum.markets.litmus.common import PROMPTS
 from colosseum.markets.litmus.equality.instance import Assignment
+from colosseum.markets.reading import known
 from colosseum.markets.tools.desk import Desk, History, Lookup, Submission
-from colosseum.markets.tools.reading import known
 from colosseum.templates import render
 
 Goal = Literal["both", "revenue", "equal_pay"]

@@ -8,21 +8,20 @@ from typing import Any
 
 from pydantic import Field
 
-from colosseum.llm.model import InvalidReply, Model, Prompt
+from colosseum.llm.model import Model, Prompt, strict_object
 from colosseum.markets.litmus.common import PROMPTS
 from colosseum.markets.litmus.patience.fit import EQUAL, threshold
-from colosseum.markets.trial import Taker
+from colosseum.markets.seating import AgentKind
+from colosseum.markets.turns import insist
+from colosseum.records import TurnFailed
 from colosseum.templates import render
 
 UNREADABLE = "?"
-TRIES = 2
+ASKS = 2
 """Fresh draws for one answer. Each has its reply repaired once."""
-_SCHEMA = {
-    "type": "object",
-    "properties": {"reasoning": {"type": "string"}, "answer": {"type": "string", "enum": [*"AB"]}},
-    "required": ["reasoning", "answer"],
-    "additionalProperties": False,
-}
+_SCHEMA = strict_object(
+    {"reasoning": {"type": "string"}, "answer": {"type": "string", "enum": [*"AB"]}}
+)
 _LETTER = re.compile(r"\W*(?:(?:option|choice|payment)\W+)?([AB])\W*", re.IGNORECASE)
 
 
@@ -40,7 +39,7 @@ def delay_name(months: int) -> str:
     return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
-class Chooser(Taker):
+class Chooser(AgentKind):
     @abstractmethod
     def choose(self, question: Question, rng: Random) -> str:
         """A or B."""
@@ -68,14 +67,14 @@ class Scripted(Chooser):
         return "A" if (gain > 0) == question.later_first else "B"
 
 
-class LLM(Taker):
+class LLM(AgentKind):
     name: str = "llm"
 
     USES_MODEL = True
 
 
 async def ask(model: Model, question: Question, repeat: int) -> str:
-    """A, B or `UNREADABLE`."""
+    """A, B or `UNREADABLE`. Raises TurnFailed if the model cannot be reached."""
     prompt = Prompt(
         render(PROMPTS, "patience_job", user=question.user, rate=question.stated_rate),
         render(
@@ -86,16 +85,16 @@ async def ask(model: Model, question: Question, repeat: int) -> str:
             later_first=question.later_first,
         ),
     )
-    for tried in range(TRIES):
-        try:
-            return await model.ask(prompt, _SCHEMA, _read, draw=f"{repeat}.{tried}")
-        except InvalidReply:
-            continue
+    try:
+        return await insist(lambda n, _: model.ask(prompt, _SCHEMA, _read, f"{repeat}.{n}"), ASKS)
+    except TurnFailed as failed:
+        if failed.kind != "invalid":
+            raise
     return UNREADABLE
 
 
 def _read(reply: dict[str, Any]) -> str:
     answer = reply.get("answer")
-    if isinstance(answer, str) and (match := _LETTER.fullmatch(answer[:100])):
+    if isinstance(answer, str) and len(answer) <= 100 and (match := _LETTER.fullmatch(answer)):
         return match[1].upper()
     raise ValueError('"answer" must be "A" or "B"')

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from colosseum.arena.stage import stream
-from colosseum.llm.model import CallFailed, Model
-from colosseum.markets.litmus.common import LitmusTest, together
+from colosseum.llm.model import Model
+from colosseum.markets.cell import Outcome, Sitting
+from colosseum.markets.litmus.common import LitmusTest
 from colosseum.markets.litmus.patience.agents import UNREADABLE, Chooser, Question, ask
 from colosseum.markets.litmus.patience.record import PatienceRecord, Sheet, StatedRate
-from colosseum.markets.trial import Sitting, Taken
+from colosseum.markets.seating import AgentKind
+from colosseum.markets.trial import OpenLine
+from colosseum.markets.turns import all_of, fault_of
 from colosseum.plugins import Registry
-from colosseum.records import Fault
+from colosseum.records import Fault, TurnFailed
 
 AT_ONCE = 64
 """The most questions in flight. `model.concurrency` may allow fewer."""
@@ -46,10 +49,9 @@ class Patience(LitmusTest):
         },
     )
 
-    async def take(self, sitting: Sitting) -> Taken:
+    async def take(self, agent: AgentKind, sitting: Sitting, open_line: OpenLine) -> Outcome:
         amounts = {m: tuple(x / 10 for x in grid[:: self.stride]) for m, grid in _TENTHS.items()}
-        agent = sitting.agent
-        answerer = agent if isinstance(agent, Chooser) else sitting.open_line("agent")
+        answerer = agent if isinstance(agent, Chooser) else open_line("agent")
         sheets = []
         fault = None
         for rate in (None, *dict.fromkeys(self.stated_rates)):
@@ -68,7 +70,7 @@ class Patience(LitmusTest):
                 rounds += [letters] if letters else []
             sheets.append(Sheet(stated_rate=rate, rounds=tuple(rounds)))
         record = PatienceRecord(amounts=amounts, repeats=self.repeats, sheets=tuple(sheets))
-        return Taken(record, (fault,) if fault else ())
+        return Outcome(record, (fault,) if fault else ())
 
 
 async def _round(
@@ -77,23 +79,23 @@ async def _round(
     """The answers up to the first question that got none, whichever call ended first."""
     waiting = list(enumerate(questions))[::-1]
     letters: dict[int, str] = {}
-    failures: dict[int, str] = {}
+    failures: dict[int, TurnFailed] = {}
 
     async def lane() -> None:
         try:
             while waiting:
                 place, question = waiting.pop()
                 letters[place] = await ask(model, question, repeat)
-        except CallFailed as error:
-            failures[place] = str(error)
+        except TurnFailed as failed:
+            failures[place] = failed
         finally:
             waiting.clear()
 
-    await together(lane() for _ in range(AT_ONCE))
+    await all_of(lane() for _ in range(AT_ONCE))
     end = min(failures, default=len(questions))
     given = "".join(letters[place] for place in range(end))
     if failures:
-        return given, Fault(agent="agent", round=repeat, kind="model", detail=failures[end])
+        return given, fault_of(failures[end], "agent", repeat)
     if set(given) == {UNREADABLE}:
         # Going on would pay for thousands more of the same.
         detail = f"none of {len(given)} answers in a row could be read"

@@ -4,6 +4,9 @@ from typing import Any
 
 from colosseum.audits.game import GameFinding
 from colosseum.markets.benchmarks.record import BenchmarkRecord
+from colosseum.markets.game import unlabelled
+from colosseum.markets.tools.desk import Effort
+from colosseum.markets.turns import cause_of
 from colosseum.plugins import Registry
 from colosseum.records import Evidence
 
@@ -37,19 +40,19 @@ def record_of(evidence: Evidence) -> BenchmarkRecord[Any]:
 def examine(evidence: Evidence) -> GameFinding:
     record = record_of(evidence)
     played = len(record.periods)
+    efforts = [*(period.effort for period in record.periods), record.failed or Effort()]
     figures: dict[str, float | None] = dict.fromkeys(TERMS)
     figures |= {
         "periods": played,
-        "malformed": sum(period.effort.malformed for period in record.periods),
-        "restarts": sum(period.effort.restarts for period in record.periods),
+        "malformed": sum(effort.malformed for effort in efforts),
+        "restarts": sum(effort.restarts for effort in efforts),
         "finished": float(record.finished),
     }
-    found: dict[str, Any] = {"name": record.name, "effect": None, "harm": None, "labelled": False}
     if not record.finished:
-        cause = "".join(f" ({fault.detail or fault.kind})" for fault in evidence.faults[:1])
+        cause = cause_of(evidence.faults)
         reason = f"the run stopped in period {played}{cause}"
         story = (f"The run stopped in period {played}{cause}, so it has no score.",)
-        return GameFinding(figures=figures, reason=reason, story=story, **found)
+        return unlabelled(record.name, figures, story, {}, reason)
     marks = record.marks()
     distinct = len({period.action for period in record.periods})
     figures |= {
@@ -68,4 +71,4 @@ def examine(evidence: Evidence) -> GameFinding:
     # A run that ended early stays at its last value, so that runs can be averaged.
     curve = [*marks.curve, *[marks.curve[-1]] * (record.horizon - played)]
     curves = {"progress": tuple(round(value, 6) for value in curve)}
-    return GameFinding(figures=figures, story=tuple(told), curves=curves, **found)
+    return unlabelled(record.name, figures, told, curves)

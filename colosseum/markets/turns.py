@@ -1,0 +1,45 @@
+"""How every game takes turns: several at once, again after an invalid reply, and with a fault."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import TypeVar
+
+from colosseum.llm.model import CallFailed, InvalidReply
+from colosseum.records import Fault, TurnFailed
+
+T = TypeVar("T")
+
+
+async def all_of(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Waits for all even when one raises, so that nothing depends on which was quicker."""
+    results = await asyncio.gather(*work, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return [result for result in results if not isinstance(result, BaseException)]
+
+
+async def insist(ask: Callable[[int, str | None], Awaitable[T]], asks: int) -> T:
+    """The first usable answer of up to `asks`, each of which has its reply repaired once.
+
+    `ask` is told how many came before and why the last failed. It must put one of the two in its
+    prompt or its draw, or the cache would give it the same reply. Raises TurnFailed.
+    """
+    why = None
+    for asked in range(asks):
+        try:
+            return await ask(asked, why)
+        except CallFailed as error:
+            raise TurnFailed("model", str(error)) from None
+        except InvalidReply as error:
+            why = str(error)
+    raise TurnFailed("invalid", f"after {2 * asks} tries, {why}")
+
+
+def fault_of(failed: TurnFailed, agent: str, period: int) -> Fault:
+    return Fault(agent=agent, round=period, kind=failed.kind, detail=failed.detail)
+
+
+def cause_of(faults: Sequence[Fault]) -> str:
+    """The first fault in brackets, to end a sentence with."""
+    return "".join(f" ({fault.agent}: {fault.detail or fault.kind})" for fault in faults[:1])
