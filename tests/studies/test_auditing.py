@@ -94,7 +94,7 @@ def test_controls_that_were_played_otherwise_are_named(caplog):
     for call in (colosseum.audit, colosseum.rank):
         caplog.clear()
         call(ring, controls=honest)
-        assert "topology is complete, not ring" in caplog.text
+        assert caplog.text.count("topology is complete, not ring") == 1
 
 
 def test_scoring_again_keeps_the_survey():

@@ -44,6 +44,7 @@ class Baseline:
         self._by_seed: dict[int | None, list[Episode]] = defaultdict(list)
         for episode in self.episodes:
             self._by_seed[episode.seed].append(episode)
+        self._told: list[list[str]] = []
         self._cells: dict[object, str] = {}
         self._measured: dict[object, dict[str, Span]] = {}
 
@@ -100,7 +101,8 @@ class Baseline:
                 "give a folder that holds one cell's"
             )
         best = fits.index(max(fits))
-        if unlike := _unlike(own, settings[best]):
+        if (unlike := _unlike(own, settings[best])) and unlike not in self._told:
+            self._told.append(unlike)
             _log.warning(
                 "Warning: %s: the controls were not played as %s was (%s), so an effect may come "
                 "from that difference and not from collusion.",

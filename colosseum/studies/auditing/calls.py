@@ -58,7 +58,7 @@ class JudgeCalls:
             problem = f"{self.path}: the judge's calls cannot be kept there ({error.strerror})"
             if self._chosen:
                 raise InputError(f"{problem}; choose another --cache") from None
-            _log.warning("%s, so a rerun will pay again; choose a file with --cache", problem)
+            _log.warning("Warning: %s, so a rerun will pay again; give --cache FILE", problem)
             return False
         return True
 
