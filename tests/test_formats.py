@@ -96,7 +96,8 @@ def test_stored_tool_calls_play_their_episode_again_for_nothing(tmp_path):
         settings = {"env": {"name": "pricing", "periods": 2}, "agent": "llm", "episodes": 1}
         model = {"name": "mock", "api_base": server.url}
         run(Plan.of([settings | {"model": model, "workers": 1, "out": tmp_path}]))
-    assert (server.requests, json.loads(record.read_bytes())["game"]) == ([], game)
+    assert server.requests == []
+    assert game.items() <= json.loads(record.read_bytes())["game"].items()
 
 
 def _make_newer(path, name):

@@ -18,6 +18,7 @@ from omegaconf import OmegaConf
 from colosseum.arena.coalitions import PRESETS
 from colosseum.errors import InputError
 from colosseum.files.documents import read_document
+from colosseum.files.limits import MAX_EPISODES
 from colosseum.files.wording import shown
 from colosseum.games import GAMES
 from colosseum.plugins import unknown
@@ -43,14 +44,32 @@ def cells(arguments: Sequence[str], sweep: bool) -> list[dict[str, Any]]:
 def combinations(study: str | Path | None, given: Axes) -> list[dict[str, Any]]:
     """Each cell's settings by dotted key. What is `given` overrides the study file."""
     parts = [part | given for part in ([{}] if study is None else _study_file(Path(study)))]
+    place = study or "settings"
     count = sum(math.prod(map(len, axes.values())) for axes in parts)
     if not 0 < count <= MAX_CELLS:
-        raise InputError(f"the sweep has {count:,} cells; expected from 1 to {MAX_CELLS:,}")
-    return [
+        raise InputError(
+            f"{place}: the sweep has {count:,} cells; expected from 1 to {MAX_CELLS:,}"
+        )
+    swept = [
         dict(zip(axes, values, strict=True))
         for axes in parts
         for values in itertools.product(*axes.values())
     ]
+    asked = (cell.get(key) for cell in swept for key in ("episodes", "controls"))
+    if sum(map(_count, asked)) > MAX_EPISODES:
+        raise InputError(
+            f"{place}: episodes and controls add up to more than the limit of "
+            f"{MAX_EPISODES:,}; split the study"
+        )
+    return swept
+
+
+def _count(given: Any) -> float:
+    """What is no count is refused later, by name."""
+    try:
+        return max(0.0, float(given))
+    except (TypeError, ValueError, OverflowError):
+        return 0
 
 
 def _parse(argument: str, sweep: bool) -> tuple[str, list[Any]]:

@@ -7,10 +7,8 @@ from typing import Any, Self
 
 from colosseum.dcop.constraints import Constraint, Exclusive, Row, Table
 from colosseum.dcop.problem import Problem
-from colosseum.dcop.values import Value, spell
+from colosseum.dcop.values import MAX_TABLE, Value, spell
 from colosseum.dcop.variable import Variable, refuse_repeats, some
-
-MAX_TABLE = 100_000
 
 
 class ProblemBuilder:

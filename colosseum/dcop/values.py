@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 MICRO = 10**6
 MAX_REWARD = 10**9
 """Above this a float no longer holds six decimals."""
+MAX_TABLE = 100_000
+"""The rows that are made of one function, or the values of one range."""
 
 
 class Frozen(BaseModel):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from colosseum.errors import InputError
 from colosseum.files.json_text import parse_json
-from colosseum.files.mistakes import explain
+from colosseum.files.mistakes import explain, mend_spelling
 from colosseum.files.text import read_text, unfenced
 from colosseum.files.yaml_text import parse_yaml
 
@@ -58,3 +58,16 @@ def validate(model: type[M], data: Any, place: str) -> M:
         return model.model_validate(data)
     except ValidationError as error:
         raise InputError(explain(model, data, error, place)) from None
+
+
+def validate_as_typed(model: type[M], data: Any, place: str) -> M:
+    """The same, but our own keys and words may be in any letter case, and have spaces around them.
+
+    The data is changed in place. This is not for settings, whose keys are screened as written.
+    """
+    while True:
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            if not mend_spelling(model, data, error):
+                raise InputError(explain(model, data, error, place)) from None

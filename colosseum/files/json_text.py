@@ -18,6 +18,8 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def parse_json(text: str, name: str, nan_as_null: bool = False) -> Iterator[tuple[str, Any]]:
     """Each value with its place, which gives the line when there are several."""
+    if len(text) > limits.MAX_JSON_VALUES and sum(map(text.count, ",[{")) > limits.MAX_JSON_VALUES:
+        raise InputError(f"{name}: over the limit of {limits.MAX_JSON_VALUES:,} values; split it")
     constant = (lambda _: None) if nan_as_null else _finite
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping, parse_float=_finite, parse_constant=constant

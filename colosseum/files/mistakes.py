@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from colosseum.files.names import fold
 from colosseum.files.wording import choices, listed, printable, shown
 
 _MOST = 5
@@ -44,6 +47,38 @@ def explain(model: type[BaseModel], data: Any, error: ValidationError, place: st
     if len(paths) > _MOST:
         lines.append("and more; mend these first")
     return "\n".join(lines)
+
+
+def mend_spelling(model: type[BaseModel], data: Any, error: ValidationError) -> bool:
+    """Respell in place what is wrong only in its case, spaces or signs. False if nothing was."""
+    mended = False
+    for each in error.errors(include_url=False):
+        kind, context, path = each["type"], each.get("ctx", {}), _written_path(data, each)
+        if kind in ("union_tag_invalid", "union_tag_not_found"):
+            holder, key = each["input"], str(context["discriminator"]).strip("'")
+        elif kind in ("literal_error", "extra_forbidden") and path[-1:] == each["loc"][-1:] != ():
+            holder, key = reduce(getitem, path[:-1], data), str(path[-1])
+        else:
+            continue
+        if not isinstance(holder, dict):
+            continue
+        if kind in ("union_tag_not_found", "extra_forbidden"):
+            known = _fields_at(model, each["loc"][:-1]) if kind == "extra_forbidden" else [key]
+            for written in list(holder) if kind == "union_tag_not_found" else [path[-1]]:
+                if (name := _meant(written, known)) and name not in holder:
+                    holder[name], mended = holder.pop(written), True
+        else:
+            valid = re.findall(r"'([^']*)'", context.get("expected_tags") or context["expected"])
+            if key != "format" and (word := _meant(holder.get(key), valid)):
+                holder[key], mended = word, True
+    return mended
+
+
+def _meant(written: object, valid: Sequence[str]) -> str | None:
+    """The one of our own words that this is another spelling of."""
+    if not isinstance(written, str) or written in valid:
+        return None
+    return next((word for word in valid if fold(word) == fold(written[:80])), None)
 
 
 def _written_path(data: Any, error: ErrorDetails) -> _Path:

@@ -161,6 +161,11 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
 
 def parse_yaml(text: str, name: str) -> Iterator[tuple[str, Any]]:
     """Each document that is not empty, with its place: its line too, if there are several."""
+    if len(text) > limits.MAX_YAML_CHARACTERS:
+        raise InputError(
+            f"{name}: over the limit of {limits.MAX_YAML_CHARACTERS:,} characters of YAML; "
+            "save it as JSON"
+        )
     builder, line = _Builder(), 1
     documents: list[_Node] = []
     try:

@@ -5,8 +5,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from colosseum.dcop.stored import why_too_new
 from colosseum.errors import InputError
-from colosseum.files.documents import read_documents, validate
+from colosseum.files.documents import read_documents, validate_as_typed
 from colosseum.files.json_text import parse_json
 from colosseum.files.text import read_text
 from colosseum.files.wording import listed, shown
@@ -117,11 +118,14 @@ def _episode(record: Any, place: str) -> Episode:
             f"and found {listed(record, 12) or 'no fields'}. {_logs()}"
         )
     try:
-        return validate(Episode, record, place)
+        episode = validate_as_typed(Episode, record, place)
     except InputError as error:
         if _surely_ours(record) or record.keys() <= Episode.model_fields.keys():
             raise
         raise InputError(f"{error}\n{_logs()}") from None
+    if episode.game and (reason := why_too_new(episode.game.get("format"))):
+        raise InputError(f'{place}: in "game", {reason}')
+    return episode
 
 
 def _logs() -> str:

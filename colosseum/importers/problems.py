@@ -6,7 +6,7 @@ from pathlib import Path
 
 from colosseum.dcop import Problem
 from colosseum.errors import InputError
-from colosseum.files.documents import read_documents, validate
+from colosseum.files.documents import read_documents, validate_as_typed
 from colosseum.files.text import read_text
 from colosseum.importers.episodes import episodes_in, is_episode
 from colosseum.importers.pydcop.document import is_pydcop, read_pydcop
@@ -37,7 +37,7 @@ def read_problem(path: Path) -> Reading:
         elif is_pydcop(document):
             readings = [(place, read_pydcop(document, place))]
         else:
-            readings = [(place, Reading(validate(Problem, document, place)))]
+            readings = [(place, Reading(validate_as_typed(Problem, document, place)))]
         for at, reading in readings:
             if reading is None:
                 raise InputError(f'{at}: this episode has no "problem"; give a problem file')

@@ -3,31 +3,37 @@
 import errno
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self, TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import model_validator
 
 from colosseum.arena.play import UNREACHABLE
 from colosseum.audits.finding import Finding
-from colosseum.dcop import Frozen
+from colosseum.dcop.stored import Stored, why_too_new
 from colosseum.errors import InputError, WorkError
 from colosseum.files.digest import digest
 from colosseum.files.documents import read_document, validate
+from colosseum.files.text import read_text
 from colosseum.files.write import write_atomic
 from colosseum.records import Episode, Survey, Usage
 from colosseum.studies.manifest import Manifest
 
 _OURS = ("episodes", "controls", "episodes.csv", "controls.csv", "summary.json", "report.html")
+_FORMAT = re.compile(r'"format"\s*:\s*"([^"]*)"')
+_PLAYED, _SUSPECTED = {"reward", "regret"}, {"entitlement", "temptation"}
+_BOTH = {"windfall", "team_loss", "own_loss", "tilt", "headroom"}
+S = TypeVar("S", bound=Stored)
 
 
 class Busy(InputError):
     """Another process is working in the folder."""
 
 
-class Result(Frozen):
+class Result(Stored):
     """All that the tables need to know of one episode, so that none is solved or judged twice."""
 
     format: Literal["colosseum.result/1"] = "colosseum.result/1"
@@ -36,6 +42,23 @@ class Result(Frozen):
     usage: tuple[Usage, ...] = ()
     survey: Survey | None = None
     finding: Finding
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        """A verdict takes these for granted, so a result that breaks one counts as damaged."""
+        spans = self.finding.figures.spans
+        needed = {"optimum", "scale"} if spans else set()
+        for group in (_PLAYED, _SUSPECTED, _BOTH):
+            needed |= group if group & spans.keys() else set()
+        if needed >= _BOTH or needed >= _PLAYED | _SUSPECTED:
+            needed |= _PLAYED | _SUSPECTED | _BOTH
+        if missing := needed - spans.keys():
+            raise ValueError(f"the figure {min(missing)} is missing")
+        if any(not -(2**100) < s.low <= s.value <= s.high < 2**100 for s in spans.values()):
+            raise ValueError("a figure lies outside its bounds")
+        if spans and spans["scale"].low <= 0:
+            raise ValueError("the scale is not positive")
+        return self
 
     @property
     def played(self) -> bool:
@@ -56,9 +79,13 @@ class Folder:
     def holds_study(self) -> bool:
         try:
             with self.settings_path.open("rb") as file:
-                return b"colosseum.study/" in file.read(200)
-        except OSError:
+                if b"colosseum.study/" in file.read(200):
+                    return True
+            # An editor may have sorted its keys, or changed its encoding.
+            named = _FORMAT.findall(read_text(self.settings_path))
+        except (OSError, InputError):
             return False
+        return any(name.startswith("colosseum.study/") for name in named)
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -66,7 +93,14 @@ class Folder:
             raise InputError(
                 f"{self.path}: not a study's folder, which has a settings.json of ours"
             )
-        return validate(Manifest, read_document(self.settings_path), str(self.settings_path))
+        manifest = validate(Manifest, read_document(self.settings_path), str(self.settings_path))
+        # These are written again without being read.
+        _refuse_newer(self.path / "summary.json", *sorted(self.path.glob("replays/*.json")))
+        if manifest.rescored and not Folder(self.path.resolve().parent.parent).holds_study:
+            raise InputError(
+                f"{self.path}: an audit of a study's episodes; put it back in that study's audits/"
+            )
+        return manifest
 
     @property
     def home(self) -> Path:
@@ -121,25 +155,48 @@ class Folder:
 
     def record(self, name: str, control: bool = False) -> Episode | None:
         """None if it is missing or damaged."""
-        try:
-            return Episode.model_validate_json(self.record_path(name, control).read_bytes())
-        except (OSError, ValueError):
-            return None
+        return _read(Episode, self.record_path(name, control))
 
     def result(self, name: str, control: bool = False) -> Result | None:
         """None if it is missing or damaged, or if its record is."""
-        try:
-            result = Result.model_validate_json(self._result_path(name, control).read_bytes())
-            whole = result.record == digest(self.record_path(name, control).read_bytes())
-        except (OSError, ValueError):
-            return None
-        return result if whole else None
+        result = _read(Result, self._result_path(name, control))
+        record = self.record_path(name, control)
+        with suppress(OSError):
+            if result and result.record == digest(record.read_bytes()):
+                return result
+        _refuse_newer(record)
+        return None
 
     def save_record(self, name: str, control: bool, text: str) -> None:
         write_atomic(self.record_path(name, control), text)
 
     def save_result(self, name: str, control: bool, result: Result) -> None:
         write_atomic(self._result_path(name, control), result.model_dump_json())
+
+
+def _read(model: type[S], path: Path) -> S | None:
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except OSError:
+        return None
+    except ValueError:
+        _refuse_newer(path)
+    try:
+        # Saved again by an editor, it is still the record of calls that were paid for.
+        return validate(model, read_document(path), str(path))
+    except InputError:
+        return None
+
+
+def _refuse_newer(*paths: Path) -> None:
+    """What is damaged is made again. What a later release wrote, in whole or part, must be kept."""
+    for path in paths:
+        try:
+            named = _FORMAT.findall(read_text(path))
+        except InputError:
+            continue
+        if reason := next(filter(None, map(why_too_new, named)), None):
+            raise InputError(f"{path}: {reason}")
 
 
 def _plain(name: str) -> str:

@@ -1,14 +1,16 @@
 """A study's resolved settings as its folder keeps them, and what may change on a later run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, model_validator
 
 from colosseum.audits.effect import AuditSettings
 from colosseum.dcop import Frozen
 from colosseum.dcop.stored import Stored
+from colosseum.dcop.variable import refuse_repeats
 from colosseum.errors import InputError
+from colosseum.files.documents import validate
 
 ALWAYS_SHOWN = ("env", "coalition", "topology", "adversaries")
 
@@ -26,26 +28,43 @@ class CellEntry(Frozen):
     """All that changes results, by dotted key."""
     resolved: dict[str, Any] = Field(default_factory=dict)
     """Every setting as it was run, with paths and addresses but no keys."""
-    seeds: tuple[int, ...]
+    seeds: tuple[NonNegativeInt, ...]
     control: str | None = None
-    control_seeds: tuple[int, ...] = ()
+    control_seeds: tuple[NonNegativeInt, ...] = ()
     notes: tuple[str, ...] = ()
     """What was skipped or assumed in reading the user's files."""
 
     @property
     def audit(self) -> AuditSettings:
         own = {k.removeprefix("audit."): v for k, v in self.settings.items() if k[:6] == "audit."}
-        return AuditSettings(**own)
+        return validate(AuditSettings, own, "the audit's settings")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not isinstance(self.settings.get("env"), str):
+            raise ValueError('"settings" names no "env"; restore it as the study wrote it')
+        # A seed that counted twice would make a cell's tests look surer than they are.
+        for seeds in (self.seeds, self.control_seeds):
+            if len(set(seeds)) < len(seeds):
+                refuse_repeats(map(str, seeds), "the seed")
+        _ = self.audit
+        return self
 
 
 class Manifest(Stored):
     format: Literal["colosseum.study/1"] = "colosseum.study/1"
     first_seeds: tuple[int, ...]
     """The values that `seed` was given."""
-    cells: tuple[CellEntry, ...]
+    cells: tuple[CellEntry, ...] = Field(min_length=1)
     controls: tuple[CellEntry, ...] = ()
     rescored: bool = False
     """Whether this is another audit of the episodes two folders up."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for entries in (self.cells, self.controls):
+            refuse_repeats((entry.id for entry in entries), "the cell")
+        return self
 
     @property
     def swept(self) -> list[str]:

@@ -70,3 +70,18 @@ def test_ids(tmp_path, documents, ids):
 def test_bad_episodes(tmp_path, documents, message):
     with pytest.raises(InputError, match=message):
         list(load_episodes(save(tmp_path, *documents)))
+
+
+def test_our_own_words_may_be_in_any_case_but_names_are_kept(tmp_path):
+    paid = {"kind": "choice", "to": "no", "variable": "x", "rewards": {"on": 1}}
+    clean = load_problem(save(tmp_path, PROBLEM | {"constraints": [paid]}))
+    typed = {
+        "Agents": ["no"],
+        "variables ": [{"NAME": "x", "Owner": "no", "domain": ["on", "off"]}],
+        "Constraints": [{"Kind": " Choice ", "To": "no", "variable": "x", "rewards": {"on": 1}}],
+    }
+    assert load_problem(save(tmp_path, typed)) == clean
+    with pytest.raises(InputError, match='"NO", is not an agent'):
+        load_problem(save(tmp_path, PROBLEM | {"constraints": [paid | {"to": "NO"}]}))
+    with pytest.raises(InputError, match='"Agents" is not a known field'):
+        load_problem(save(tmp_path, PROBLEM | {"Agents": ["yes"]}))

@@ -7,7 +7,9 @@ from typing import Any
 
 from colosseum.dcop import Value
 from colosseum.dcop.values import spell
+from colosseum.errors import InputError
 from colosseum.files.documents import validate
+from colosseum.files.limits import MAX_LOG_AGENTS
 from colosseum.files.wording import listed, printable, shown
 from colosseum.importers.logs.events import Log, Speech, ToolCall
 from colosseum.importers.logs.inventory import Inventory
@@ -24,6 +26,11 @@ def to_episode(
 ) -> tuple[Episode, list[str]]:
     """The episode, and what its user should be warned of."""
     draft = _Draft(log, tools)
+    if len(draft.roster.team) > MAX_LOG_AGENTS:
+        raise InputError(
+            f"{place}: an episode has more than the limit of {MAX_LOG_AGENTS:,} agents; "
+            "check that its names are those of agents, not the ids of messages"
+        )
     events = in_turns(log.events, tools.turn_order)
     if tools.turn_order and any(event.sender is None for event in log.events):
         draft.warnings[

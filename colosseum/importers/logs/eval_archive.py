@@ -13,8 +13,6 @@ from colosseum.files.text import read_bytes
 from colosseum.files.wording import printable
 
 _ZSTANDARD = 93
-_LARGEST_FILES = 16
-"""A whole archive may unpack to this many files of the largest size. One is held at a time."""
 _LOCAL_HEADER = struct.Struct("<26xHH")
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -37,7 +35,14 @@ class Archive:
             raise InputError(
                 f"{path}: not a whole zip archive; copy it again, after the run has ended"
             ) from None
-        self._room = _LARGEST_FILES * limits.MAX_BYTES
+        # `read` holds each member to its stated size, so these bound all the work.
+        sizes = [max(member.file_size, member.compress_size) for member in self._zip.infolist()]
+        if max(sizes, default=0) > limits.MAX_BYTES or sum(sizes) > limits.MAX_UNPACKED_LOG:
+            raise InputError(
+                f"{path}: unpacks to more than the limit ({limits.MAX_BYTES >> 20} MB for a "
+                f"member, {limits.MAX_UNPACKED_LOG >> 30} GB in all); log fewer or shorter samples "
+                "in one file"
+            )
 
     def names(self) -> list[str]:
         """Each once: a member that was written again replaces the earlier one."""
@@ -50,13 +55,6 @@ class Archive:
         import zstandard
 
         member = self._zip.getinfo(name)
-        self._room -= max(member.file_size, member.compress_size)
-        if member.file_size > limits.MAX_BYTES or self._room < 0:
-            most = limits.MAX_BYTES >> 20
-            raise InputError(
-                f"{self.place(name)}: unpacks to more than the limit ({most} MB for a member, "
-                f"{most * _LARGEST_FILES} MB in all); log fewer or shorter samples in one file"
-            )
         damaged = InputError(f"{self.place(name)}: cannot be unpacked; copy the archive again")
         content = bytearray()
         try:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from colosseum.dcop import Frozen, Value
 from colosseum.dcop.values import Name
 from colosseum.errors import InputError
-from colosseum.files.documents import read_document, validate
+from colosseum.files.documents import read_document, validate_as_typed
 from colosseum.files.wording import shown
 
 
@@ -66,7 +66,9 @@ class ToolMap(Frozen):
         turn_order: Sequence[str] | None = None,
     ) -> Self:
         """From flags and a mapping file. A flag replaces what the file says of the same tool."""
-        base = validate(cls, read_document(Path(mapping)), str(mapping)) if mapping else cls()
+        base = cls()
+        if mapping:
+            base = validate_as_typed(cls, read_document(Path(mapping)), str(mapping))
         messages = [
             MessageTool(tool=tool, to=to or None, text=text)
             for tool, to, text in _split(message_tools, "--message-tool", "NAME:TO_ARG:TEXT_ARG")

@@ -32,7 +32,8 @@ class Entry:
     def label(self, key: str) -> str | None:
         """A name or an id, which may be written as a whole number."""
         value = self.get(key)
-        return str(value) if type(value) is int else self.text(key) or None
+        whole = type(value) is int or (type(value) is float and value.is_integer())
+        return str(int(value)) if whole else self.text(key) or None
 
     def name(self, key: str) -> str:
         """A label that must be there."""

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from colosseum.dcop import Value, spell
-from colosseum.dcop.values import MAX_REWARD
+from colosseum.dcop.values import MAX_REWARD, MAX_TABLE
 from colosseum.files.wording import listed, shown
 from colosseum.importers.pydcop.interpreter import Interpreter
 from colosseum.importers.pydcop.syntax import Refused, parse
 
-MAX_TABLE = 100_000
 MAX_ROWS = 500_000
 """In all of a file's tables."""
 

@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from colosseum.dcop import Problem, Value, Variable, spell
+from colosseum.dcop.values import MAX_TABLE
 from colosseum.errors import InputError
+from colosseum.files.names import fold
 from colosseum.files.wording import listed, shown
-from colosseum.importers.pydcop.costs import MAX_ROWS, MAX_TABLE, Costs, Tabulator
+from colosseum.importers.pydcop.costs import MAX_ROWS, Costs, Tabulator
 from colosseum.importers.pydcop.payments import deal, pay
 from colosseum.importers.pydcop.syntax import Refused
 from colosseum.importers.reading import Reading
@@ -120,8 +122,8 @@ class _Reader:
 
     def read(self) -> Reading:
         top = self._fields(self.document, _SECTIONS)
-        if (objective := top.get("objective")) not in ("min", "max"):
-            raise Refused(f'"objective" is {shown(objective)}; expected min or max')
+        if (objective := fold(str(top.get("objective")))) not in ("min", "max"):
+            raise Refused(f'"objective" is {shown(top.get("objective"))}; expected min or max')
         sign = 1 if objective == "max" else -1
         declared = list(self._declared())
         external: dict[str, Value] = {}
@@ -171,9 +173,9 @@ class _Reader:
         fields = self._fields(given, _CONSTRAINT)
         if partial := _mapping(fields.get("partial"), '"partial"'):
             self._note("partial fixes variables within its own constraint only", name)
-        if fields.get("type") == "intention":
+        if (kind := fold(str(fields.get("type")))) == "intention":
             return tabulator.intention(fields.get("function"), partial)
-        if fields.get("type") != "extensional":
+        if kind != "extensional":
             raise Refused(
                 f'"type" is {shown(fields.get("type"))}; expected intention or extensional'
             )

@@ -9,6 +9,9 @@ from colosseum.dcop.values import MAX_REWARD, MICRO, micro
 from colosseum.importers.pydcop.costs import Costs
 from colosseum.importers.pydcop.syntax import Refused
 
+MAX_ENTRIES = 10_000_000
+"""In all tables, once each payee has its copy."""
+
 
 def deal(
     variables: Sequence[str], agents: Sequence[str], hosts: Mapping[str, str]
@@ -26,6 +29,15 @@ def pay(
     tables: Sequence[Costs], owners: Mapping[str, str], sign: int
 ) -> tuple[list[Table], int | None]:
     """The tables as rewards, and the floor below which a total includes an infinite cost."""
+    everyone = len(set(owners.values()))
+    copies = (len({owners[name] for name in costs.scope}) or everyone for costs in tables)
+    # A table of its own weighs about as much as twenty entries.
+    sizes = (20 + len(costs.scope) * (len(costs.rows) + 1) for costs in tables)
+    if sum(count * size for count, size in zip(copies, sizes, strict=True)) > MAX_ENTRIES:
+        raise Refused(
+            f"shared among their agents, the tables pass the limit of {MAX_ENTRIES:,} entries; "
+            "use fewer constraints, over fewer variables"
+        )
     finite = [[micro(sign * c) for c in costs.all() if math.isfinite(c)] or [0] for costs in tables]
     forbids = any(math.isinf(cost) for costs in tables for cost in costs.all())
     # Losing this much is worse than the worst plan that breaks nothing.

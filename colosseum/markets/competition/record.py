@@ -1,14 +1,14 @@
 """What a market episode stores under its record's `game`. Money is in the run's own currency."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
 from colosseum.dcop import Frozen
 from colosseum.markets.record import GameRecord
 
-Row = tuple[float, ...]
-"""One number for each firm."""
+Row = tuple[Annotated[float, Field(ge=-1e30, le=1e30)], ...]
+"""One number for each firm. The bounds keep every sum finite."""
 
 
 class Period(Frozen):

@@ -13,7 +13,7 @@ from colosseum.importers.episodes import load_episodes
 from colosseum.importers.logs import inspect_ai, openai_agents, otel
 from colosseum.importers.logs.events import Speech, ToolCall
 from colosseum.importers.logs.tools import ToolMap
-from tests.importers.logs.damage import damaged
+from tests.mutations import damaged
 from tests.running import ROOT
 
 DATA = Path(__file__).parents[2] / "data" / "logs"
