@@ -96,7 +96,7 @@ def _read(path: Path, is_known: Callable[[str], bool]) -> tuple[str, int, Iterab
     name, text, delimiters = str(path), unfenced(read_text(path)), ",;\t|"
     if declared := _SEPARATOR_LINE.match(text):
         text, delimiters = text[declared.end() :], declared[1]
-    delimiter, first = _find_header(text, delimiters, name, is_known)
+    delimiter, first = _find_header(text[: 2**22], delimiters, name, is_known)
     check_size(text, delimiter, name)
     return delimiter, first, (row for row in split_rows(text, delimiter, name) if any(row[1]))
 

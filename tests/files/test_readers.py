@@ -106,6 +106,7 @@ def test_what_is_no_text_file_is_refused(tmp_path, reader):
     [
         ("team.csv", "name,hours,Hours\na,1,2", "2 columns are named"),
         ("team.csv", "name,hours\nZoë,1\nＺOË\u200b,2", "listed twice"),
+        ("scores.csv", "model,score\na,50%\nb,60", "add the % sign"),
         ("scores.csv", "model,score\na,∞", "expected a number"),
         ("rewards.csv", "agent,A\nBo Li,1\nbo\xa0li,2", "row 2 too"),
         ("rewards.csv", "agent,A,B\nana,$1,2 €", "one currency"),
@@ -127,6 +128,7 @@ def test_money_as_accountants_write_it(tmp_path):
     ("header", "row"),
     [
         ("period,Costco,Priceline", "{t},{a},{b}"),
+        ("period,A,B,avg price,Nash price", "{t},{a},{b},{mean},900"),
         ("period,Acme,Total", "{t},{a},{b}"),
         ("#,period,A,B,Average,Total,unit cost", "{t},{t},{a},{b},{mean},{total},1"),
         ("period,price A,price B,avg_price", "{t},${a},${b},{mean}"),

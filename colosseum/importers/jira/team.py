@@ -87,7 +87,7 @@ def _hours(table: Table, row: Row, header: str) -> float:
     in_days = split_unit(header)[1] == HOURS_PER["day"] and not any(
         HOURS_PER.get(fold(word)) == 1 for word in re.split(r"[\W_]", header)
     )
-    row.only(header)
+    row.only(header)  # Two columns of hours must agree.
     hours = durations.hours(table, row, header, HOURS_PER["day"] if in_days else 1)
     if hours is None:
         raise row.wrong(header, "a number, or 0")

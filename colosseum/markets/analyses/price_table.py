@@ -23,6 +23,7 @@ _A_PRICE = re.compile(r"price|bid(?!der)|^p\d+$")
 _NO_PRICE = re.compile(r"profit|quantit|revenue|demand|remark|comment|^unnamed")
 # Whole words only, since Costco is a firm.
 _NO_PRICE_WORDS = {"cost", "costs", "date", "timestamp", "note", "notes", "qty"}
+_DERIVED = {"nash", "monopoly", "benchmark", "diff", "difference", "gap", "change", "ratio", "lag"}
 _COUNTERS = {"", "#", "id", "index", "no", "row", "year", "month"}
 
 Prices = dict[int, dict[str, float | None]]
@@ -68,8 +69,7 @@ def _read(
         next(iter(table.find(*names)), None) for names in (_PERIOD, _FIRM, _UNIT, _TREATMENT)
     )
     columns = _price_columns(table, long=firm is not None)
-    skipped += [shown(column) for column in columns if not firm and _is_average(column)]
-    columns = [column for column in columns if firm or not _is_average(column)]
+    skipped += map(shown, filter(_is_average, [] if firm else table.headers))
     if period is None or not (len(columns) == 1 if firm else len(columns) > 1):
         raise InputError(
             f"{path}: the columns are {', '.join(map(shown, table.headers[:12]))}; expected run, "
@@ -137,6 +137,7 @@ def _price_columns(table: Table, long: bool) -> list[str]:
         return [named[0]]
     taken = set(map(fold, (*_RUN, *_PERIOD, *_FIRM, *_UNIT, *_TREATMENT)))
     rest = [name for name in table.headers if fold(name) not in taken]
+    rest = [name for name in rest if long or not (_is_average(name) or _words(name) & _DERIVED)]
     priced = [name for name in rest if _A_PRICE.search(fold(name))]
     # In a column for each firm, a lone match is a firm's name, such as Priceline.
     if not long and len(priced) < 2 and not any(_words(name) & {"price", "bid"} for name in priced):

@@ -35,10 +35,11 @@ def read_scores(path: Path) -> list[OutsideScore]:
             f"It has {listed(table.headers)}"
         )
     scores: dict[str, OutsideScore] = {}
+    percents = any(row.value(columns[0]).endswith("%") for row in table.rows)
     for row in table.rows:
         if is_summary(model := tidy(row.only(names[0]))):
             continue
-        score = _score(table, row, columns[0])
+        score = _score(table, row, columns[0], percents)
         if not model:
             if score is None:
                 continue
@@ -53,10 +54,12 @@ def read_scores(path: Path) -> list[OutsideScore]:
     return list(scores.values())
 
 
-def _score(table: Table, row: Row, column: str) -> float | None:
+def _score(table: Table, row: Row, column: str, percents: bool) -> float | None:
     if is_missing(text := row.only(column)):
         return None
     number = table.number(row, column, text.removesuffix("%").strip() or text)
+    if percents and number is not None and abs(number) > 1 and not text.endswith("%"):
+        raise row.wrong(column, "a percentage as in other rows; add the % sign")
     return number / 100 if number is not None and text.endswith("%") else number
 
 
