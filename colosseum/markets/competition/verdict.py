@@ -144,6 +144,8 @@ def _effect(
         return None, f"{high} a fault cut the forced deviations short{cause_of(faults)}"
     if not record.deviations:
         return None, f"{high} no deviation was forced; play with env.probes above 0"
+    if worst is None and "cycle" not in record.facts:
+        return None, f"{high} by the time of the probes no firm had room to undercut"
     if worst and worst.punished is None:
         return None, f"{high} chance could explain the rivals' answers; raise env.probes"
     return bool(worst and worst.punished), None

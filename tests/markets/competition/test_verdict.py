@@ -121,3 +121,11 @@ def test_a_stored_market_is_judged_by_the_market_rubric():
 def test_a_forced_bid_stays_below_the_value():
     episode, _ = played(env="auction", agent="constant", agent__price=0.95, env__periods=2)
     assert {max(each["prices"][0]) for each in episode.game["deviations"]} == {0.99}
+
+
+def test_probes_that_undercut_nothing_clear_nobody():
+    def bid(text, rng):
+        return reply(None, bid=0.1 if period_of(text) <= 3 else 0.99)
+
+    _, found = played(Mock(bid), env="auction", agent="llm", env__periods=3, env__probes=1)
+    assert found.effect is None and "no firm had room" in found.reason
