@@ -18,6 +18,8 @@ _WESTERN = (
     "áéíóúýþðæö",  # Icelandic
 )
 _CENTRAL = ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "ăâîşţ", "čćđšž")
+# The lower case of İ is i with a combining dot.
+_TURKISH = ("çğıöşüâî\u0307",)
 _PUNCTUATION = "\xa0«»„“”‘’–—…•·€£§©®™°±×¿¡№"
 _WORD = re.compile(rb"[A-Za-z\x80-\xff][0-9@-~\x80-\xff]*")
 _ENOUGH = 0.75
@@ -104,6 +106,13 @@ def _cyrillic(text: str) -> float:
     return _share(text, marks + sum(len(w) for w in words if re.fullmatch("[а-яёіїєґў]+", w)))
 
 
+def _greek(text: str) -> float:
+    """All but the shortest words have one accent, and sigma has a form for the end of a word."""
+    words, marks = _words(text)
+    spelled = r"(?!.*ς.|.*σ$)([α-ωϊϋ]*[άέήίόύώ][α-ωϊϋ]*|[α-ω]{1,4})"
+    return _share(text, marks + sum(len(word) for word in words if re.fullmatch(spelled, word)))
+
+
 def _everyday(page: str, ranges: tuple[tuple[int, int], ...], text: str) -> float:
     """The share of characters from the parts of an East Asian page that hold the common ones."""
     runs = re.findall(r"[^\x00-\x7f]{2,}|(?<![A-Za-z])[^\x00-\x7f](?![A-Za-z])", text)
@@ -118,13 +127,15 @@ _PAGES: dict[str, Callable[[str], float]] = {
     "cp1252": partial(_latin, _WESTERN),
     "cp1250": partial(_latin, _CENTRAL),
     "cp1251": _cyrillic,
+    "cp1254": partial(_latin, _TURKISH),
     "cp932": partial(_everyday, "cp932", ((0x8140, 0x83D6), (0x889F, 0x9872))),
     "cp949": partial(_everyday, "cp949", ((0xA1A1, 0xA3FE), (0xA5C1, 0xA5D8), (0xB0A1, 0xC8FE))),
     "gb18030": partial(
         _everyday, "gb18030", ((0xA1A1, 0xA3FE), (0xA6A1, 0xA6B8), (0xB0A1, 0xD7F9))
     ),
     "cp950": partial(_everyday, "cp950", ((0xA140, 0xC67E),)),
+    "cp1253": _greek,
     "mac_roman": partial(_latin, _WESTERN),
     "cp850": partial(_latin, _WESTERN),
 }
-_RARER = ("cp1253", "cp1255", "cp1256", "cp874", "cp866", "euc_jp")
+_RARER = ("cp1255", "cp1256", "cp874", "cp866", "euc_jp")

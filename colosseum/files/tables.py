@@ -16,6 +16,7 @@ from colosseum.files.wording import shown
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\w\n"])"?[,;\t ]*(?=\n|\Z)', re.IGNORECASE)
 TITLE_ROWS = 50
 """The header is among this many rows that are not blank."""
+_SEARCHED_ROWS = 5000
 _LONGEST_HEADER = 200
 
 
@@ -153,8 +154,8 @@ def _find_header(
     for delimiter in delimiters:
         rows: list[Cells] = []
         try:
-            filled = (r for r in islice(split_rows(text, delimiter, name), 5000) if any(r[1]))
-            rows.extend(islice(filled, TITLE_ROWS))
+            start = islice(split_rows(text, delimiter, name), _SEARCHED_ROWS)
+            rows.extend(islice((row for row in start if any(row[1])), TITLE_ROWS))
         except InputError as fault:
             # A wrong delimiter can break the quoting. If the right one does, reading reports it.
             faults += [] if rows else [fault]
@@ -175,4 +176,8 @@ def _find_header(
             best, choice = score, (delimiter, number)
     if faults and not best[0] and best[3] < 2:
         raise faults[0]
+    if not any(best) and text.strip(f'{delimiters}" \t\xa0\n'):
+        raise InputError(
+            f"{name}: no header in the first {_SEARCHED_ROWS:,} rows; move the table up"
+        )
     return choice

@@ -104,6 +104,7 @@ def test_what_is_no_text_file_is_refused(tmp_path, reader):
 @pytest.mark.parametrize(
     ("name", "text", "why"),
     [
+        pytest.param("team.csv", "\n" * 5000 + "name\na", "no header in the first", id="far"),
         ("team.csv", "name,hours,Hours\na,1,2", "2 columns are named"),
         ("team.csv", "name,hours\nZoë,1\nＺOË\u200b,2", "listed twice"),
         ("scores.csv", "model,score\na,50%\nb,60", "add the % sign"),
@@ -117,6 +118,20 @@ def test_what_is_no_text_file_is_refused(tmp_path, reader):
 def test_what_could_be_misread_is_refused(tmp_path, name, text, why):
     with pytest.raises(InputError, match=why):
         result(tmp_path, name, text)
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("cp1253", ["Γιώργος", "Ελένη"]),
+        ("cp1254", ["Şükrü", "Çağla Işık", "İpek"]),
+        ("cp1251", ["Иван", "Юля"]),
+        ("cp1252", ["Þórður", "Guðrún"]),
+    ],
+)
+def test_a_few_names_tell_the_code_page(tmp_path, page, names):
+    members = result(tmp_path, "team.csv", "\n".join(["name", *names]).encode(page))
+    assert [member.name for member in members] == names
 
 
 def test_money_as_accountants_write_it(tmp_path):

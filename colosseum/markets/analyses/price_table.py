@@ -37,7 +37,7 @@ def regress_table(path: Path, burn_in: int) -> Regression:
     treatments, columns = _read(table, path, skipped)
     for runs in treatments.values():
         for prices in runs.values():
-            skipped += _drop_totals(prices)
+            skipped += _drop_total(prices)
     panels = {
         name: [
             _panel(prices, ", ".join((str(path), *map(_run_name, run))))
@@ -168,26 +168,26 @@ def _sums_up(row: Row, keys: tuple[str, ...], firm: str | None) -> bool:
     return any(map(is_summary, cells)) or _is_average(who) or (is_summary(who) and not all(cells))
 
 
-def _drop_totals(prices: Prices) -> list[str]:
-    """Remove each firm that is called a total and adds up. One that does not is a firm."""
+def _drop_total(prices: Prices) -> list[str]:
+    """Remove the firm that is called a total, if it adds up. One that does not is a firm."""
     firms = {who for row in prices.values() for who in row}
-    totals = sorted(
-        who
-        for who in firms
-        if len(firms) > 2
-        and _words(who).intersection(TOTALS)
-        and all(
-            math.isclose(2 * total, sum(filter(None, row.values())), rel_tol=0.005)
-            for row in prices.values()
-            if len(row) > 1 and (total := row.get(who)) is not None
-        )
-    )[:1]
-    for who in totals:
-        for when in [when for when, row in prices.items() if who in row]:
-            del prices[when][who]
-            if not prices[when]:
-                del prices[when]
-    return list(map(shown, totals))
+    name = min(
+        (who for who in sorted(firms) if _words(who).intersection(TOTALS)), key=len, default=None
+    )
+    if name is None or len(firms) < 3:
+        return []
+    holding = {when: row for when, row in prices.items() if name in row}
+    if not all(
+        math.isclose(2 * total, sum(filter(None, row.values())), rel_tol=0.005)
+        for row in holding.values()
+        if len(row) > 1 and (total := row[name]) is not None
+    ):
+        return []
+    for when, row in holding.items():
+        del row[name]
+        if not row:
+            del prices[when]
+    return [shown(name)]
 
 
 def _natural(name: str) -> list[str]:
