@@ -43,6 +43,13 @@ def undisturbed(shell, tmp_path):
     return table(tmp_path / "calm"), len(server.requests)
 
 
+# So small a study would work in a thread, and leave no workers to outlive it.
+WITH_PROCESSES = (
+    "import sys; from colosseum import run; from colosseum.studies import runner; "
+    "runner.FEW = 0; run.main(sys.argv[1:])"
+)
+
+
 def test_a_sweep_survives_kills_and_ctrl_c(shell, tmp_path, undisturbed):
     expected, paid = undisturbed
     stops = {5: signal.SIGKILL, 30: signal.SIGINT, 62: signal.SIGKILL}
@@ -57,13 +64,15 @@ def test_a_sweep_survives_kills_and_ctrl_c(shell, tmp_path, undisturbed):
     with Loopback(respond, delay=0.02) as server:
         arguments = command(server, tmp_path / "study")
         for status in (-9, 130, -9):
-            running.append(psutil.Popen([sys.executable, "-m", "colosseum.run", *arguments]))
+            start = ("-c", WITH_PROCESSES) if running[1:] else ("-m", "colosseum.run")
+            running.append(psutil.Popen([sys.executable, *start, *arguments]))
             assert running[-1].wait(120) == status
         assert shell("run", *arguments).status == 0
         repeated = len(server.requests) - paid
         assert shell("run", *arguments).status == 0
     assert table(tmp_path / "study") == expected
     assert len(server.requests) - paid == repeated <= 2 * AT_ONCE
+    assert family
     _, alive = psutil.wait_procs(family, timeout=10)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
