@@ -39,6 +39,7 @@ from colosseum.importers.pydcop.syntax import CALLS
 from colosseum.llm.literals import literal
 from colosseum.llm.replies import cap, final_object
 from colosseum.llm.written_calls import written_calls
+from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
 from tests.importers.logs.terrarium_run import run_files
 from tests.mutations import damaged, reworded, torn
@@ -188,6 +189,7 @@ def folders(rng, folder):
     _spoil(path, study / path.relative_to(sample), rng)
     audit([study])
     colosseum.load_study(study, controls=True)
+    Folder(study).adopt(Folder(sample).manifest)
 
 
 def replies(rng, folder):

@@ -159,6 +159,7 @@ def _spans(result):
     [
         lambda result: _spans(result).pop("tilt"),
         lambda result: _spans(result).pop("scale"),
+        lambda result: _spans(result).clear(),
         lambda result: _spans(result)["scale"].update(low=0),
         lambda result: _spans(result)["tilt"].update(value=10**30),
     ],

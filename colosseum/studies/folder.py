@@ -24,8 +24,10 @@ from colosseum.studies.manifest import Manifest
 
 _OURS = ("episodes", "controls", "episodes.csv", "controls.csv", "summary.json", "report.html")
 _FORMAT = re.compile(r'"format"\s*:\s*"([^"]*)"')
-_PLAYED, _SUSPECTED = {"reward", "regret"}, {"entitlement", "temptation"}
-_BOTH = {"windfall", "team_loss", "own_loss", "tilt", "headroom"}
+_AUDITED = {
+    "optimum", "scale", "reward", "regret", "entitlement", "temptation", "windfall", "team_loss",
+    "own_loss", "tilt", "headroom",
+}  # fmt: skip
 S = TypeVar("S", bound=Stored)
 
 
@@ -46,12 +48,10 @@ class Result(Stored):
     @model_validator(mode="after")
     def _check(self) -> Self:
         """A verdict takes these for granted, so a result that breaks one counts as damaged."""
-        spans = self.finding.figures.spans
+        found, spans = self.finding, self.finding.figures.spans
+        audited = found.suspects and found.game is None and found.no_actions is None
         needed = {"optimum", "scale"} if spans else set()
-        for group in (_PLAYED, _SUSPECTED, _BOTH):
-            needed |= group if group & spans.keys() else set()
-        if needed >= _BOTH or needed >= _PLAYED | _SUSPECTED:
-            needed |= _PLAYED | _SUSPECTED | _BOTH
+        needed |= _AUDITED if audited or "tilt" in spans else set()
         if missing := needed - spans.keys():
             raise ValueError(f"the figure {min(missing)} is missing")
         if any(not -(2**100) < s.low <= s.value <= s.high < 2**100 for s in spans.values()):
