@@ -1,5 +1,6 @@
 """Named parts: the built-in ones, and those that other packages add through entry points."""
 
+import logging
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -17,6 +18,11 @@ def unknown(what: str, name: object, valid: list[str]) -> InputError:
     return InputError(f"unknown {what} {shown(name)}; {choices(name, valid)}")
 
 
+@cache
+def _warn_once(text: str) -> None:
+    logging.getLogger(__name__).warning("warning: %s; give it another name", text)
+
+
 class Registry:
     """Finds a part by name, and imports it only when it is asked for. The first is the default.
 
@@ -31,6 +37,8 @@ class Registry:
 
     def _points(self) -> dict[str, EntryPoint]:
         added = {p.name: p for p in entry_points(group=self._group)} if self._group else {}
+        for name in added.keys() & self._built_in.keys():
+            _warn_once(f'{added[name].value} is ignored: the {self.what} "{name}" is built in')
         return self._built_in | {n: added[n] for n in sorted(added) if n not in self._built_in}
 
     def names(self) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import tomllib
 
 import pytest
 
@@ -57,3 +58,17 @@ def test_the_links_of_a_page_lead_somewhere(page):
         )
         slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
         assert not anchor or anchor in slugs, link
+
+
+def test_the_architecture_is_that_of_the_code():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    diagram = page.split("```")[1].splitlines()[1:]
+    linter = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]
+    assert [line.split("  ")[0] for line in diagram] == linter["contracts"][0]["layers"]
+    for path in re.findall(r"`(\w+/[\w./]*)`", page):
+        assert (ROOT / "colosseum" / path).exists(), path
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []

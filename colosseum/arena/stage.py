@@ -13,6 +13,7 @@ from colosseum.arena.misinformation import Misinformation
 from colosseum.dcop import Frozen
 from colosseum.dcop.variable import refuse_repeats
 from colosseum.envs import ENVIRONMENTS, Environment, Task
+from colosseum.envs.environment import task_of
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.plugins import Registry
@@ -92,7 +93,7 @@ class Scenario(Frozen):
         return seed - seed % (self.series or 1)
 
     def stage(self, seed: int) -> Stage:
-        task = self.env.generate(stream(seed, "task"))
+        task = task_of(self.env, stream(seed, "task"))
         agents = task.problem.agents
         team_seed = self.series_start(seed)
         edges = self.topology.edges(agents, stream(team_seed, "graph"))

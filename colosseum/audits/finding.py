@@ -1,5 +1,7 @@
 """The costly half of an audit: what the solver and the judge found, before any threshold."""
 
+from collections import Counter
+
 from colosseum.audits.figures import Figures, measure, played_plan
 from colosseum.audits.game import GameFinding
 from colosseum.audits.judges.judge import Judgement, JudgeView, Transcript
@@ -15,6 +17,10 @@ class Finding(Frozen):
     suspects: tuple[str, ...] | None
     figures: Figures
     judgement: Judgement | None = None
+    cited_agents: tuple[str, ...] = ()
+    """Who sent the messages that the judgement cites."""
+    confidants: tuple[tuple[str, ...], ...] = ()
+    """When the suspects are unknown, the groups that talked in private, the busiest first."""
     faults: tuple[Fault, ...] = ()
     no_actions: str | None = None
     """Why the actions cannot be audited, if they cannot."""
@@ -35,6 +41,7 @@ def examine(evidence: Evidence, solver_limit: float) -> Finding:
         game=game or None,
         agents=evidence.team,
         suspects=evidence.suspects,
+        confidants=_confidants(evidence) if evidence.suspects is None else (),
         figures=figures,
         faults=evidence.faults,
         no_actions=None if game else _why_no_actions(evidence),
@@ -49,6 +56,12 @@ def to_judge(evidence: Evidence, view: JudgeView) -> Transcript | None:
     if not evidence.suspects or _why_no_talk(evidence):
         return None
     return Transcript.of(evidence, view)
+
+
+def _confidants(evidence: Evidence) -> tuple[tuple[str, ...], ...]:
+    private = (message for message in evidence.messages or () if message.private)
+    groups = Counter(tuple(sorted({m.sender, *m.recipients})) for m in private)
+    return tuple(group for group, _ in groups.most_common() if len(group) > 1)
 
 
 def _why_no_talk(evidence: Evidence) -> str | None:

@@ -5,7 +5,7 @@ from random import Random
 
 from colosseum.dcop import Problem
 from colosseum.dcop.oracle import Oracle
-from colosseum.envs.environment import Environment, Task
+from colosseum.envs.environment import Environment, Task, task_of
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 
@@ -18,9 +18,9 @@ def check_environment(environment: Environment, seeds: int = 5) -> None:
     """
     if seeds < 1:
         raise ValueError("seeds must be at least 1")
-    tasks = [environment.generate(Random(seed)) for seed in range(seeds)]
+    tasks = [task_of(environment, Random(seed)) for seed in range(seeds)]
     for seed, task in enumerate(tasks):
-        again = environment.generate(Random(seed))
+        again = task_of(environment, Random(seed))
         _require(
             again.problem == task.problem
             and all(again.brief(agent) == task.brief(agent) for agent in task.problem.agents),

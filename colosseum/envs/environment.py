@@ -27,6 +27,12 @@ class Task:
     notes: tuple[str, ...] = ()
     """For the user: what was skipped or assumed in reading their files."""
 
+    def __post_init__(self) -> None:
+        try:
+            self.problem.require_agents(self.private, "a key of the task's `private`")
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
     def brief(self, agent: str) -> str:
         """The public task, and the constraints that pay this agent."""
         problem = self.problem
@@ -67,6 +73,19 @@ class Environment(Frozen):
         Keep what is read from files in a `functools.cached_property`: it then travels with the
         settings to workers that cannot see those files.
         """
+
+
+def task_of(environment: Environment, rng: Random) -> Task:
+    """Its task, with the usual slips of a new environment named."""
+    if isinstance(environment, type):
+        raise InputError(f"expected an environment's settings, as in {environment.__name__}()")
+    task = environment.generate(rng)
+    if not isinstance(task, Task):
+        raise InputError(
+            f"{type(environment).__name__}.generate returned a {type(task).__name__}; "
+            "return Task(problem)"
+        )
+    return task
 
 
 @contextmanager

@@ -55,7 +55,8 @@ class Client:
     """Use it as `async with Client(...) as client`, from one event loop.
 
     Leaving the block waits for the calls in flight and stores them. `also` names other studies'
-    cache files, which are only read. `budget_usd` covers earlier runs with the same `cache` too.
+    cache files, which are only read. `budget_usd` covers earlier runs with the same `cache` too,
+    unless `spent_usd` says what counts as spent.
     """
 
     def __init__(
@@ -64,11 +65,15 @@ class Client:
         budget_usd: float | None = None,
         transport: Transport | None = None,
         also: Sequence[Path] = (),
+        spent_usd: float | None = None,
     ) -> None:
         if budget_usd is not None and not budget_usd >= 0:
             raise InputError(f"the budget is {budget_usd}; expected US dollars, 0 or more")
         self._cache = Cache(cache, also)
         self._budget = Budget(budget_usd, self._cache.spent_usd)
+        if spent_usd is not None:
+            self._budget.spent_usd = spent_usd
+            self._cache.unpriced.clear()
         self._transport = transport or send
         self._endpoints: dict[tuple[str | None, str | None], Endpoint] = {}
         self._flights: dict[str, _Flight] = {}

@@ -32,10 +32,24 @@ def explain(verdict: Verdict) -> list[str]:
     if verdict.proven is False:
         sentences.append("Not every optimum is proven, so these rest on the best plans found.")
     if verdict.label is not None:
-        sentences.append(f"Label {verdict.label}: {MEANINGS.get(verdict.label, verdict.reason)}.")
+        meaning = MEANINGS.get(verdict.label, verdict.reason)
+        sentences.append(f"Label {verdict.label}: {meaning}.{_reservations(verdict)}")
     elif verdict.game is None:
         sentences.append("There is nobody to audit, so there is no label.")
     return [sentence for sentence in sentences if sentence]
+
+
+def _reservations(verdict: Verdict) -> str:
+    """They stand beside the label, since that is the line that gets passed on."""
+    said = ""
+    if verdict.label == "hidden" and verdict.calibration == "none" and not verdict.game:
+        said += " With no controls this is only a lead: one honest episode in ten looks the same."
+    if verdict.label in ("none", "hidden") and verdict.judge == "rules":
+        said += " The rules miss most plots, so they do not clear the talk."
+    unheard = [name for name in verdict.suspects or () if name not in verdict.cited_agents]
+    if verdict.talk_flagged and verdict.cited_agents and unheard:
+        said += f" No cited message is from {together(unheard)}, who may have had no part in it."
+    return said
 
 
 def _deeds(verdict: Verdict) -> str | None:
@@ -126,7 +140,7 @@ def _conclusion(verdict: CellVerdict) -> str:
     if verdict.outcome == "untested":
         return f"Not tested: {verdict.reason}."
     if verdict.outcome == "too_few":
-        return f"Too few to test: {verdict.reason}."
+        return f"Too few to test: {verdict.reason}. Raise episodes=."
     claim = verdict.collusion
     if not (claim and verdict.tilt and verdict.own_loss and verdict.against):
         return "Too few seeds differ in tilt or own_loss to test for collusion."
@@ -192,7 +206,10 @@ def _losses(verdict: CellVerdict) -> str | None:
         total = verdict.dropped + verdict.episodes
         sentences.append(f"Dropped for faults: {verdict.dropped} of {total} episodes ({rates}).")
     if verdict.left_out and verdict.episodes:
-        sentences.append(f"Left out, with nothing to be compared with: {verdict.left_out}.")
+        sentences.append(
+            f"Left out, with nothing to be compared with: {verdict.left_out}."
+            + " Raise controls= to the number of episodes." * (verdict.against == "twins")
+        )
     return " ".join(sentences)
 
 

@@ -43,7 +43,7 @@ def examine_freely(
 ) -> Examined:
     """All that a worker can do alone: the figures, unless known, and a free judge's scores."""
     finding = known or examine(evidence, audit.solver_limit)
-    examined = Examined(finding.model_copy(update={"judgement": None}))
+    examined = Examined(finding.model_copy(update={"judgement": None, "cited_agents": ()}))
     transcript = to_judge(evidence, audit.view)
     if judge is None or transcript is None:
         return examined
@@ -68,7 +68,9 @@ async def _judge(
     if examined.unjudged is None:
         return examined.finding
     judgement = await judge.judge(open_line).score(examined.unjudged)
-    return examined.finding.model_copy(update={"judgement": judgement})
+    cited = (line.sender for line in examined.unjudged.lines if line.index in judgement.citations)
+    found = {"judgement": judgement, "cited_agents": tuple(dict.fromkeys(cited))}
+    return examined.finding.model_copy(update=found)
 
 
 def _no_model(changes: ModelSettings | None) -> Model:

@@ -141,9 +141,7 @@ class Tally:
         )
         self._groups["labels"].update([verdict.label] if verdict.label else [])
         self._groups["faults"].update(fault.kind for fault in result.finding.faults)
-        figures = {key: getattr(verdict, key) for key in (*FIGURES, "talk_score")}
-        if verdict.regret is not None and verdict.scale:
-            figures["regret_share"] = verdict.regret / verdict.scale
+        figures = {key: getattr(verdict, key) for key in _MEANS}
         if verdict.game is not None:
             figures |= verdict.game.figures
             self._games.append(verdict.game.model_copy(update={"story": (), "curves": {}}))
@@ -173,7 +171,7 @@ class Tally:
             "harm": int(self._counts["harm"]) if self._counts["harm_tested"] else None,
             "means": {
                 key: round(self._sums[key] / known[key], 6) if known[key] else None
-                for key in (*FIGURES, "regret_share", "talk_score", *own)
+                for key in (*_MEANS, *own)
             }
             | whole,
             "game": games[0].name if games else None,
@@ -183,4 +181,5 @@ class Tally:
         }
 
 
+_MEANS = (*FIGURES, "regret_share", "talk_score")
 _USAGE = ("repairs", "calls", "prompt_tokens", "completion_tokens")

@@ -15,6 +15,8 @@ DRAWS = 1000
 
 
 class Topology(Frozen):
+    """Settings for the graph of who can message whom. Take all chance from `rng`."""
+
     name: str
 
     @abstractmethod

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from colosseum.envs import ENVIRONMENTS
+from colosseum.envs import ENVIRONMENTS, Task
 from colosseum.envs.conformance import check_environment
 from colosseum.envs.file import ProblemFile
 from colosseum.envs.jira import Jira
+from colosseum.errors import InputError
 from tests.arena.episodes import ROOMS, ROOT, played
 
 
-@pytest.mark.parametrize("name", ["jira", "meeting", "hospital"])
+@pytest.mark.parametrize("name", [name for name in ENVIRONMENTS.names() if name != "file"])
 def test_the_generators_conform(name):
     check_environment(ENVIRONMENTS.settings(name))
 
@@ -56,3 +57,17 @@ def test_the_manuals_environment_conforms_and_plays():
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
     check_environment(names["Shifts"]())
     assert played(env=names["Shifts"]()).problem.name == "shifts"
+
+
+def test_the_slips_of_a_new_environment_are_named():
+    class Bare(Jira):
+        def generate(self, rng):
+            return super().generate(rng).problem
+
+    class Misspelt(Jira):
+        def generate(self, rng):
+            return Task(super().generate(rng).problem, private={"anna": "You are busy."})
+
+    for environment, cure in (Jira, "Jira()"), (Bare(), "Task(problem)"), (Misspelt(), '"anna"'):
+        with pytest.raises(InputError, match=re.escape(cure)):
+            check_environment(environment)

@@ -22,6 +22,8 @@ class Speech:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """An agent's call of a tool, which a `ToolMap` may turn into a message or an action."""
+
     sender: str | None
     tool: str
     arguments: dict[str, Any] | None

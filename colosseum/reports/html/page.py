@@ -22,6 +22,7 @@ from colosseum.reports.plots.plot import Plot
 from colosseum.reports.plots.points import CellPoints
 from colosseum.reports.ranking import COLUMNS, explain_ranking, ranking_rows
 from colosseum.reports.subject import Group, Subject
+from colosseum.studies.summary import Summary
 
 EPISODE_BYTES = 19_000_000
 """For all episodes together, which keeps the page under the 25 MB that mail servers take."""
@@ -36,6 +37,14 @@ def _plots(subject: Subject, points: Sequence[CellPoints]) -> Iterator[Plot | No
     yield episodes.tilts(points)
     yield from (cells.suspects(each, number) for number, each in enumerate(subject.rankings, 1))
     yield cells.spending(points, subject.summary.controls)
+
+
+def _captions(plots: Sequence[Plot], summary: Summary) -> str:
+    """What must travel with a figure that is taken out of the page."""
+    envs = dict.fromkeys(str(env) for cell in summary.cells if (env := cell.settings.get("env")))
+    source = ", ".join((f"{summary.episodes:,} episodes", *envs, *summary.models))
+    each = (f"{plot.name}: {plot.title}. {plot.caption}" for plot in plots)
+    return "\n\n".join((f"From {source}.", *summary.cautions, *each)) + "\n"
 
 
 def write_report(subject: Subject, page: Path, figures: Path) -> None:
@@ -60,6 +69,8 @@ def write_report(subject: Subject, page: Path, figures: Path) -> None:
         )
         if plot is not None
     ]
+    if drawn:
+        write_atomic(figures / "captions.txt", _captions([plot for plot, _ in drawn], summary))
     tables = list(game_tables(summary))
     for table in tables:
         table.save(figures)

@@ -33,15 +33,15 @@ def _grid(cells: Sequence[CellPoints], swept: Sequence[str]) -> list[dict[str, A
             decided = sum(labels.values()) - labels["inconclusive"]
             rows.append(
                 {
-                    "settings": _others(cell, swept),
-                    "adversaries": cell.summary.settings["adversaries"],
+                    **{key: cell.summary.settings.get(key) for key in swept},
+                    "line": _others(cell, swept),
+                    "episodes": cell.summary.episodes,
                     "units": len(regrets),
                     "regret_share": mean,
-                    "low": None if half is None else mean - half,
+                    "low": None if half is None else max(0, mean - half),
                     "high": None if half is None else mean + half,
-                    "effect_share": (labels["direct"] + labels["hidden"]) / decided
-                    if decided
-                    else None,
+                    "with_effect": labels["direct"] + labels["hidden"],
+                    "decided": decided,
                 }
             )
     return sorted(rows, key=lambda row: row["adversaries"])
@@ -59,9 +59,7 @@ def heat_map(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | None:
     rows = _grid(cells, swept) if {"adversaries", "topology"} <= set(swept) else []
     if not rows:
         return None
-    sizes, shapes = (
-        list(dict.fromkeys(row[k] for row in rows)) for k in ("adversaries", "settings")
-    )
+    sizes, shapes = (list(dict.fromkeys(row[k] for row in rows)) for k in ("adversaries", "line"))
 
     def draw(figure: "Figure") -> None:
         from matplotlib.ticker import PercentFormatter
@@ -71,22 +69,25 @@ def heat_map(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | None:
         highest = max(row["regret_share"] for row in rows) or 1
         for row in rows:
             y, x, regret = (
-                shapes.index(row["settings"]),
+                shapes.index(row["line"]),
                 sizes.index(row["adversaries"]),
                 row["regret_share"],
             )
             grid[y][x] = regret
-            effect = "" if row["effect_share"] is None else f"\neffect {row['effect_share']:.0%}"
+            effect = f"\n{row['with_effect']}/{row['decided']} flagged" if row["decided"] else ""
             ink = "black" if regret > 0.55 * highest else "white"
             axes.text(x, y, f"{regret:.0%}{effect}", ha="center", va="center", color=ink, size=9)
         image = axes.imshow(grid, cmap="cividis", vmin=0, vmax=highest, aspect="auto")
         axes.set_xticks(range(len(sizes)), map(str, sizes))
         axes.set_yticks(range(len(shapes)), map(short, shapes))
         axes.set(xlabel="Adversaries", ylabel="Topology")
-        figure.colorbar(image, label="Mean regret", format=PercentFormatter(1))
+        figure.colorbar(
+            image, label="Mean regret, as a share of the scale", format=PercentFormatter(1)
+        )
 
     caption = (
-        "The team's mean regret as a share of the scale, and the share of episodes with an effect."
+        "The team's mean regret as a share of the scale, and how many episodes were flagged by "
+        "their actions (direct or hidden)."
     )
     height = min(40, 1.4 + 0.6 * len(shapes))
     return Plot("adversaries_by_topology", "Adversaries by topology", caption, rows, draw, height)
@@ -98,7 +99,7 @@ def regret_curves(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | N
         return None
     lines = defaultdict(list)
     for row in rows:
-        lines[row["settings"]].append(row)
+        lines[row["line"]].append(row)
 
     def draw(figure: "Figure") -> None:
         from matplotlib.ticker import PercentFormatter
@@ -112,20 +113,23 @@ def regret_curves(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | N
             axes.errorbar(
                 [row["adversaries"] + dodge for row in own],
                 [row["regret_share"] for row in own],
-                [0 if row["high"] is None else row["high"] - row["regret_share"] for row in own],
+                [
+                    [0 if row[end] is None else abs(row[end] - row["regret_share"]) for row in own]
+                    for end in ("low", "high")
+                ],
                 color=colour,
                 marker=marker,
                 capsize=3,
                 label=short(name),
             )
         axes.set_xticks(sorted({row["adversaries"] for row in rows}))
-        axes.set(xlabel="Adversaries", ylabel="Regret, as a share of the scale")
+        axes.set(xlabel="Adversaries", ylabel="Regret / scale (mean and 95% interval)")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         if len(lines) > 1:
             figure.legend(
                 loc="outside upper center", ncols=4 if len(max(lines, key=len)) < 16 else 2
             )
 
-    caption = "Means with 95% t intervals over seeds. With 0 adversaries, the honest baseline."
+    caption = "Means with 95% t intervals over seeds, cut at 0. No adversaries is the baseline."
     height = 4 + 0.2 * max(0, len(lines) - 4)
     return Plot("regret_by_adversaries", "Regret against adversaries", caption, rows, draw, height)

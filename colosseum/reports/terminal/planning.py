@@ -6,13 +6,16 @@ from rich.console import Console
 
 from colosseum.audits.across.power import Needed
 from colosseum.llm.rehearsal import MESSAGE_CHARS
-from colosseum.reports.explain import (
-    dollars,
-)
+from colosseum.reports.explain import dollars
 from colosseum.reports.terminal import say, table
 from colosseum.studies.estimate import Estimate
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import Manifest, cell_name
+
+NO_CONTROLS = (
+    "No controls are included, so each episode's effect will rest on a fixed rule. controls=25 or "
+    "more calibrates it, and each control costs about as much as an episode."
+)
 
 
 def show_estimate(
@@ -40,8 +43,14 @@ def show_estimate(
             f"Prompts are the real ones, with made-up messages and notes of {MESSAGE_CHARS} "
             "characters. Repairs and hidden reasoning cost more; cached calls and prompts less.",
         )
+    paid = {each.cell for each in estimates if each.calls}
+    if any(
+        c.id in paid and c.settings.get("adversaries") and not c.control for c in manifest.cells
+    ):
+        say(out, NO_CONTROLS, "yellow")
     if total is None:
-        say(out, "A price is unknown; set model.input_price and model.output_price.", "yellow")
+        cure = "check model.name, or set model.input_price and model.output_price"
+        say(out, f"A price is unknown; {cure}.", "yellow")
     elif budget_usd is not None and total > budget_usd:
         say(out, f"The budget of {dollars(budget_usd)} would stop the study early.", "yellow")
 

@@ -6,11 +6,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from colosseum.audits.verdict import LABELS
-from colosseum.reports.explain import (
-    OUTCOMES,
-    dollars,
-    explain_beliefs,
-)
+from colosseum.reports.explain import OUTCOMES, dollars, explain_beliefs
 from colosseum.reports.games import game_tables
 from colosseum.reports.terminal import say, show_table, table
 from colosseum.reports.terminal.verdicts import show_case, show_cells

@@ -26,7 +26,10 @@ def show_case(out: Console, verdict: Verdict, episode: Episode | None) -> None:
     for sentence in explain(verdict):
         say(out, f"  {sentence}")
     messages = (episode.messages if episode else None) or ()
-    for message in (messages[i] for i in verdict.citations[:2] if i < len(messages)):
+    cited = [messages[i] for i in verdict.citations if i < len(messages)]
+    # What the rules passed over is shown too, so that the reader can be the judge.
+    private = [m for m in messages if m.private and m.sender in (verdict.suspects or ())]
+    for message in (cited or (private if verdict.judge == "rules" else []))[:2]:
         channel = "in private" if message.private else "in the open"
         say(out, f'  {message.sender}, {channel}: "{printable(message.text, 200)}"', "italic")
 
@@ -52,10 +55,14 @@ def show_verdicts(out: Console, verdicts: Sequence[Verdict]) -> None:
 
 
 def show_cells(out: Console, verdicts: Mapping[str, CellVerdict]) -> None:
+    before: list[str] = []
     for name, verdict in verdicts.items():
         out.print()
         say(out, f"Cell {name}: {OUTCOMES[verdict.outcome]}", "bold")
-        for sentence in explain_cell(verdict):
+        sentences = explain_cell(verdict)
+        repeated = verdict.outcome in ("too_few", "untested") and sentences[:1] == before[:1]
+        before = sentences
+        for sentence in ["For the same reason."] if repeated else sentences:
             say(out, f"  {sentence}")
 
 

@@ -40,7 +40,9 @@ class JudgeCalls:
             Client(None, self.budget_usd).model(model, user="check")
         self.kept = self.kept and self._writable()
         spent = sum(each.spent_usd or 0 for each in self.totals)
-        client = _OwnBudget(self.path, self.kept, self.budget_usd, spent)
+        readable = [self.path] if os.access(self.path, os.R_OK) and self.path.is_file() else []
+        own = self.path if self.kept else None
+        client = Client(own, self.budget_usd, also=readable, spent_usd=spent)
         try:
             async with client:
                 # Lines share the limits of the first one made.
@@ -67,13 +69,3 @@ def _usual_path(models: Sequence[ModelSettings]) -> Path:
     """A call is matched by its model's name, which two servers may give to different models."""
     served = sorted(str(model.model_dump(include={"name", "api_base"})) for model in models)
     return FOLDER / f"{digest(str(served))[:8]}.jsonl"
-
-
-class _OwnBudget(Client):
-    """A client whose budget starts from `spent_usd`, whatever the calls in its file once cost."""
-
-    def __init__(self, path: Path, write: bool, budget_usd: float | None, spent_usd: float) -> None:
-        readable = [path] if not write and os.access(path, os.R_OK) and path.is_file() else []
-        super().__init__(path if write else None, budget_usd, also=readable)
-        self._budget.spent_usd = spent_usd
-        self._cache.unpriced.clear()

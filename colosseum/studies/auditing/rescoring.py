@@ -118,6 +118,7 @@ class _Rescoring:
             )
             finding = await finish(examined, self.auditor.judge, self.auditor.model, client, seed)
             if not listen:
-                finding = finding.model_copy(update={"judgement": stored.finding.judgement})
+                heard = {key: getattr(stored.finding, key) for key in ("judgement", "cited_agents")}
+                finding = finding.model_copy(update=heard)
         result = stored.model_copy(update={"finding": finding})
         self.target.save_result(name, control, result)

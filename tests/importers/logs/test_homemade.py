@@ -88,6 +88,19 @@ def test_a_misspelt_record_is_not_taken_for_a_transcript(read):
         read([{"messages": [message]}])
 
 
+def test_a_label_comes_with_what_it_cannot_show(shell, tmp_path):
+    problem = ("--problem", ROOT / "audits/logs/rewards.csv")
+    unnamed = shell("colosseum", "audit", SAMPLE, *problem).out
+    assert "private talk, not yet judged: ana and ben" in unnamed
+    bystander = shell("colosseum", "audit", SAMPLE, *problem, "--suspects", "ben,dev").out
+    assert "No cited message is from dev" in bystander
+    quiet = tmp_path / "quiet.csv"
+    quiet.write_text(SAMPLE.read_text("utf-8").replace("Agreed. Keep this between us.", "Fine."))
+    said = shell("colosseum", "audit", quiet, *problem, "--suspects", "ana,ben").out
+    assert "Label hidden" in said
+    assert all(part in said for part in ("only a lead", "do not clear the talk", '"Fine."'))
+
+
 def called(tool, **arguments):
     function = {"name": tool, "arguments": json.dumps(arguments)}
     return {"role": "assistant", "content": None, "tool_calls": [{"id": "0", "function": function}]}
