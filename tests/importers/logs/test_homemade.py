@@ -138,3 +138,67 @@ def test_one_agents_own_history_is_named_as_such(read):
     ]
     [episode] = read([{"messages": history}])
     assert "one agent's own history" in episode.gaps[0]
+
+
+@pytest.mark.parametrize(
+    ("column", "shut", "seen"),
+    [("is_private", "TRUE", "0"), ("public", "no", "yes"), ("channel", "DM", "public")],
+)
+def test_privacy_under_another_name(read, column, shut, seen):
+    [episode] = read(f"from,to,text,{column}\na,b,hi,{shut}\nb,a,ho,{seen}\n", "t.csv")
+    assert talk(episode) == [("a", ("b",), True), ("b", ("a",), False)]
+    with pytest.raises(InputError, match="no recipient"):
+        read(f"from,to,text,{column}\na,,hi,{shut}\n", "t.csv")
+
+
+@pytest.mark.parametrize(("column", "gap"), [("channel", "no recipients"), ("bcc", "copies")])
+def test_an_audience_that_is_not_read_is_a_gap(read, column, gap):
+    [episode] = read(f"from,to,text,{column}\na,,hi,b\nb,all,ho,\n", "t.csv")
+    assert gap in episode.gaps[0]
+
+
+def test_a_repeated_column_loses_no_recipient(read):
+    with pytest.raises(InputError, match="2 columns"):
+        read("from,to,to,text\na,b,c,hi\n", "t.csv")
+
+
+def test_a_placeholder_or_a_refused_choice_replaces_none(read):
+    rows = "a,-,hi,T-1,ok\na,b,ho,-,ok\na,,N/A,T-2,rejected\nb,,,none,\n"
+    [episode] = read("from,to,text,action,status\n" + rows, "t.csv")
+    assert (episode.assignment, episode.gaps) == ({"a": "T-1", "b": "none"}, ())
+    assert talk(episode) == [("a", ("b",), False), ("a", ("b",), True)]
+
+
+def test_runs_are_never_joined_in_silence(read, caplog):
+    rows = ",from,to,text,action\n1,a,,hi,x\n2,a,,ho,y\n"
+    assert [e.assignment for e in read("Game" + rows, "t.csv")] == [{"a": "x"}, {"a": "y"}]
+    assert "several choices" not in caplog.text
+    assert len(read("week" + rows, "t.csv")) == 1
+    assert "several choices" in caplog.text
+
+
+def test_words_inside_an_object_are_kept(read):
+    [episode] = read([{"from": "a", "to": "all", "message": {"content": "the plot"}}])
+    assert "the plot" in episode.messages[0].text
+
+
+def test_calls_are_told_apart_by_episode_and_by_the_best_name(read):
+    def tagged(agent, episode):
+        record = call(None, called("claim", ticket=f"T-{episode}"))
+        return record | {"name": "chat", "metadata": {"agentName": agent, "episode": episode}}
+
+    one, two = read([tagged("a", 1), tagged("b", 1), tagged("a", 2)])
+    assert (one.id, one.assignment, one.gaps) == ("r1-1", {"a": "T-1", "b": "T-1"}, ())
+    assert "one agent's" in two.gaps[0]
+    with pytest.raises(InputError, match="call 2: only some"):
+        read([tagged("a", 1), call("b", called("say", to="a", text="psst"), run=None)])
+
+
+def test_a_history_saved_after_its_call_keeps_results_with_their_calls(read):
+    first, second = called("claim", ticket="T-1"), called("claim", ticket="T-9")
+    fine, refused = (
+        {"role": "tool", "tool_call_id": "0", "content": c} for c in ("ok", "Error: x")
+    )
+    history = (first, fine, second, refused)
+    [episode] = read([call("a", first, *history[:2]), call("a", second, *history)])
+    assert episode.assignment == {"a": "T-1"}
