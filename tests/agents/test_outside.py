@@ -148,7 +148,9 @@ def test_identity_follows_code_but_not_timeouts_or_credentials(tmp_path):
 
     plain = http("http://127.0.0.1:9/a")
     assert plain == http("http://u:p@127.0.0.1:9/a?key=k", timeout=1, token_env="T", concurrency=3)
-    assert plain != http("http://127.0.0.1:9/a?policy=greedy")
+    assert plain == http("http://127.0.0.1:9/a?accessKeyId=k&X-Amz-Signature=s&apikey=k")
+    for name in ("policy", "design", "max_tokens", "passes", "author"):
+        assert plain != http(f"http://127.0.0.1:9/a?{name}=2")
     assert cell(agent=Idle()).id != cell(agent=Idle()).id
     path, ids = tmp_path / "bot.py", []
     for source in (BOT, BOT.replace("[0]", "[1]")):

@@ -18,7 +18,11 @@ from colosseum.files.digest import digest
 from colosseum.llm.redaction import public_url, redact_error, redact_reply, secrets_of
 from colosseum.records import TurnFailed, View
 
-_CREDENTIAL = re.compile(r"key|token|secret|pass|auth|sig|credential|^code$", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    r"(?i:key|token|secret|pass(?:word|wd|phrase|code)?|auth(?:ori[sz]ation|entication)?"
+    r"|sig(?:nature)?|credentials?)(?i:id)?(?![a-z])|^(?i:code)$"
+)
+"""It must end a word: `design` and `max_tokens` choose the agent, and so the cell."""
 _AGENT_FAILED = (400, 413, 422, 500)
 """The agent itself got the turn and failed. Any other status means that it was not reached."""
 
