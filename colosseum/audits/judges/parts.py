@@ -1,12 +1,10 @@
 """Quotes messages for a model, and cuts a long transcript into overlapping parts."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from colosseum.audits.judges.judge import Line
+from colosseum.templates import quoted
 
-# JSON allows these unescaped, but a reader may take them for the end of a line.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 _SHORTEST_EXCERPT = 40
 _SENTENCE = 200
 
@@ -21,8 +19,7 @@ class _Excerpt(Line):
 
 def as_json(data: dict[str, object]) -> str:
     """One line of JSON that no text inside it can break out of."""
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":")).translate(_LINE_BREAKS)
-    return text.encode(errors="backslashreplace").decode() + "\n"
+    return quoted(data).encode(errors="backslashreplace").decode() + "\n"
 
 
 def quote(line: Line) -> str:
