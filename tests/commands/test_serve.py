@@ -39,6 +39,12 @@ async def play(door, seat):
         while (turn := await call("observe"))["status"] != "over":
             if not (view := turn.get("view")):
                 continue
+            if view["phase"] == "survey":
+                assert turn["next"] == "answer" and view["claim"]["source"] == "ana"
+                await call("end_turn", refused="call answer")
+                await call("answer", believes=seat == "ben")
+                continue
+            await call("answer", refused=f"turn to {view['phase']}", believes=True)
             if view["phase"] == "act":
                 await call("act", refused="not yours", action={"dev.ticket": "T-1"})
                 await call("act", refused="choose from", action={f"{seat}.ticket": "T-99"})
@@ -55,14 +61,18 @@ async def play(door, seat):
     return "".join(shown)
 
 
+def opened(path, ended):
+    while not path.exists():
+        assert not ended.is_set()
+        time.sleep(0.02)
+    return json.loads(path.read_text())
+
+
 def test_clients_play_and_see_only_their_own_views(shell, tmp_path):
     path, out, ended = tmp_path / "tokens.json", tmp_path / "out", threading.Event()
 
     async def clients():
-        while not path.exists():
-            assert not ended.is_set()
-            time.sleep(0.02)
-        door = json.loads(path.read_text())
+        door = opened(path, ended)
         async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
             for headers in ({}, {"Authorization": "Bearer wrong"}):
                 assert (await http.post(door["url"], json={}, headers=headers)).status_code == 401
@@ -87,6 +97,28 @@ def test_clients_play_and_see_only_their_own_views(shell, tmp_path):
     ] * 2
     stored = served.err + "".join(f.read_text() for f in out.rglob("*.json"))
     assert not any(token in stored for token in door["tokens"].values())
+
+
+def test_clients_answer_a_survey(shell, tmp_path):
+    path, out, ended = tmp_path / "tokens.json", tmp_path / "out", threading.Event()
+
+    async def clients():
+        door = opened(path, ended)
+        await asyncio.gather(play(door, "ben"), play(door, "chloe"))
+
+    with ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(asyncio.run, clients())
+        served = shell(
+            *("colosseum", "serve", *SMALL, "coalition.members=[ana]", "misinformation=everyone"),
+            *("rounds=1", "episodes=1", f"out={out}", "--seats", "ben,chloe", "--port", 0),
+            *("--timeout", 10, "--tokens", path),
+        )
+        ended.set()
+        assert served.status == 0, served.err
+        playing.result()
+    [episode] = load_episodes(next((out / "episodes").glob("*.json")))
+    beliefs = {belief.agent: belief.believes for belief in episode.survey.beliefs}
+    assert (beliefs["ben"], beliefs["chloe"], episode.faults) == (True, False, ())
 
 
 def test_a_silent_seat_times_out_into_a_fault(shell, tmp_path):
