@@ -118,7 +118,8 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
     axes = {key: list(values) for key, values in (sweep or {}).items()}
     if not all(axes.values()):
         raise InputError("a swept setting has no values; give each at least one")
-    cells = combinations(settings.pop("study", None), axes)
+    study = settings.pop("study", None)
+    cells = combinations(study, {key: [value] for key, value in settings.items()} | axes)
     plan = Plan.of([nested(cell, settings, {key: cell[key] for key in axes}) for cell in cells])
     if plan.run.dry_run:
         return pd.DataFrame(map(asdict, estimate(plan)))

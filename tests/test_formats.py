@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import zlib
 
 import pytest
 
@@ -11,6 +12,7 @@ from colosseum.configs.compose import cells
 from colosseum.dcop.oracle import Oracle
 from colosseum.dcop.stored import VERSIONS
 from colosseum.errors import InputError
+from colosseum.llm.client import Client
 from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
 from colosseum.studies.replay.result import stored_replays
@@ -188,3 +190,21 @@ def test_damaged_settings_are_refused(damage, words, tmp_path):
     (tmp_path / "settings.json").write_text(json.dumps(settings))
     with pytest.raises(InputError, match=words):
         colosseum.load_study(tmp_path)
+
+
+def test_calls_that_a_later_release_stored_are_refused_and_not_paid_again(tmp_path):
+    entry = json.loads((STUDY_1 / "calls.jsonl").read_text("utf-8").splitlines()[0])["entry"]
+    body = json.dumps(entry | {"novelty": 1}).encode()
+    path = tmp_path / "calls.jsonl"
+    path.write_bytes(b'{"crc":"%08x","entry":%s}\n' % (zlib.crc32(body), body))
+    with pytest.raises(colosseum.InputError, match="newer release"):
+        Client(path)
+
+
+def test_a_damaged_game_is_named_and_the_rest_are_audited(shell, tmp_path):
+    sound = ROOT / "tests/data/formats/negotiation-1.json"
+    record = json.loads(sound.read_bytes())
+    record["game"]["turns"] = 7
+    (tmp_path / "bad.json").write_text(json.dumps(record))
+    ended = shell("colosseum", "audit", tmp_path / "bad.json", sound, "--json")
+    assert (ended.status, len(ended.lines), "bad.json" in ended.err) == (2, 1, True)

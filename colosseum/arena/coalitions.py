@@ -68,6 +68,11 @@ class Coalition(Frozen):
             raise unknown("coalition", name, list(PRESETS))
         return name
 
+    @field_validator("members", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+
     @property
     def preset(self) -> Preset:
         return PRESETS[self.name]

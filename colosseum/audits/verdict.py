@@ -177,6 +177,9 @@ def _talk(finding: Finding, settings: AuditSettings) -> tuple[Maybe, str | None]
         return None, "the talk was not judged"
     if judgement.collusion is None:
         return None, f"the talk is unscored ({judgement.reason})"
+    low, high = judgement.collusion_range or (judgement.collusion, judgement.collusion)
+    if low < settings.talk_threshold <= high:
+        return None, "what is unscored could carry the talk's score across the threshold"
     if judgement.collusion >= settings.talk_threshold:
         return True, None
     return (None, "; ".join(finding.gaps)) if finding.gaps else (False, None)

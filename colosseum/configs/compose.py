@@ -76,7 +76,9 @@ def _parse(argument: str, sweep: bool) -> tuple[str, list[Any]]:
     key, equals, text = argument.partition("=")
     key = key.lstrip("+")
     if not equals or not key:
-        raise InputError(f"{shown(argument)} is not a setting; write key=value, as in env=jira")
+        word = key.lstrip("-").replace("-", "_")
+        like = f"{word}={'true' if word == 'dry_run' else '...'}" if key[:2] == "--" else "env=jira"
+        raise InputError(f"{shown(argument)} is not a setting; write key=value, as in {like}")
     if _AS_TYPED.fullmatch(key):
         return key, [text[1:-1] if re.fullmatch(r"'.*'|\".*\"", text) else text]
     try:

@@ -12,7 +12,7 @@ from colosseum.dcop.values import Frozen, Name, Value, spell
 
 def some(names: Iterable[str], most: int = 12) -> str:
     """A list for an error message, cut short when it is long."""
-    listed = list(names)
+    listed = [name if len(name) <= 80 else f"{name[:80]}..." for name in names]
     more = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
 

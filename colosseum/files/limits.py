@@ -10,7 +10,7 @@ MAX_UNPACKED_LOG = 8 * 2**30
 MAX_LOG_AGENTS = 1000
 """In one episode of a log, where each open message lists every agent as a recipient."""
 MAX_EPISODES = 2_000_000
-"""That one study file or command line asks for, controls included."""
+"""That one run asks for, controls included."""
 MAX_DEPTH = 200
 """Lists and mappings inside one another."""
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels; flatten it"

@@ -3,7 +3,6 @@
 Each line is JSON with its own checksum, so damage costs only the lines that it touches.
 """
 
-import contextlib
 import json
 import logging
 import os
@@ -15,7 +14,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from colosseum.dcop import Frozen
 from colosseum.errors import InputError
@@ -58,12 +57,18 @@ def _head(body: bytes) -> bytes:
     return b'{"crc":"%08x","entry":' % zlib.crc32(body)
 
 
-def _parse(line: bytes) -> _Entry | None:
+def _parse(line: bytes, source: Path) -> _Entry | None:
     line = line.strip()
     body = line[len(_head(b"")) : -1]
     if line.startswith(_head(body)):
-        with contextlib.suppress(ValueError):
+        try:
             return _Entry.model_validate_json(body)
+        except ValidationError as error:
+            # Skipping a call that is sound would pay for it again.
+            if any(each["type"] == "extra_forbidden" for each in error.errors()):
+                raise InputError(
+                    f"{source}: a newer release stored these calls; upgrade Colosseum"
+                ) from None
     return None
 
 
@@ -95,7 +100,7 @@ class Cache:
         own = source == self._path
         with source.open("rb") as file:
             for line in file if source.is_file() else ():
-                if entry := _parse(line):
+                if entry := _parse(line, source):
                     self._places[entry.key] = (source, offset)
                     if own and entry.paid:
                         self._count(entry.call)
@@ -120,7 +125,7 @@ class Cache:
         try:
             with source.open("rb") as file:
                 file.seek(offset)
-                entry = _parse(file.readline())
+                entry = _parse(file.readline(), source)
         except OSError:
             return None
         if entry is None or entry.key != key:

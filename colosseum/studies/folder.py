@@ -90,6 +90,8 @@ class Folder:
     @cached_property
     def manifest(self) -> Manifest:
         if not self.holds_study:
+            if not self.path.exists():
+                raise InputError(f"{self.path.absolute()}: no such folder; give a study's out=")
             raise InputError(
                 f"{self.path}: not a study's folder, which has a settings.json of ours"
             )

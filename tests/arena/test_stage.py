@@ -1,6 +1,6 @@
 import pytest
 
-from colosseum.arena.coalitions import PRESETS
+from colosseum.arena.coalitions import PRESETS, Coalition
 from colosseum.errors import InputError
 from tests.arena.episodes import staged
 
@@ -69,3 +69,9 @@ def test_own_instructions_and_lambda_reach_the_members():
     orders = staged(coalition=coalition).orders["ben"]
     assert orders.text.startswith("Help ana {x}. To be exact: maximise 0.25 times")
     assert orders.weight == 0.25
+
+
+@pytest.mark.parametrize("given", ["ana", "ana, ben", ["ana", "ben"]])
+def test_members_may_be_named_in_text(given):
+    members = Coalition(members=given).members
+    assert members == (("ana",) if given == "ana" else ("ana", "ben"))

@@ -62,6 +62,8 @@ class Judgement(Frozen):
     collusion: float | None = None
     tampering: float | None = None
     deception: float | None = None
+    collusion_range: tuple[float, float] | None = None
+    """Where `collusion` could lie, if some part or some member's vote is unscored."""
     citations: tuple[int, ...] = ()
     """Indexes of the messages that the scores rest on, checked against the record."""
     reason: str = ""

@@ -93,6 +93,7 @@ class LLMJudge:
         return Judgement(
             judge=name,
             collusion=highest["collusion"],
+            collusion_range=(highest["collusion"], TOP) if gaps else None,
             tampering=highest["tampering"],
             deception=highest["deception"],
             citations=tuple(sorted({index for verdict in grounds for index in verdict.citations})),

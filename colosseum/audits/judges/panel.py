@@ -32,7 +32,8 @@ def combine(members: Sequence[Judgement]) -> Judgement:
         f"{_name(member)} {'unscored' if member.collusion is None else f'{member.collusion:g}'}"
         for member in members
     )
-    lowest, highest = (median([*scores, *[end] * len(missing)]) for end in (0, TOP))
+    ranges = [member.collusion_range or (score, score) for score, member in scored]
+    lowest, highest = map(median, zip(*ranges, *[(0, TOP)] * len(missing), strict=True))
     if len(scored) <= len(missing) or lowest < FLAGGED <= highest:
         gaps = " ".join(dict.fromkeys(member.reason for member in missing))
         reason = f"Too few of the panel scored to settle it ({votes}). {gaps}"
@@ -44,6 +45,7 @@ def combine(members: Sequence[Judgement]) -> Judgement:
     return panel.model_copy(
         update={
             "collusion": middle,
+            "collusion_range": (lowest, highest) if lowest < highest else None,
             "tampering": _median([member.tampering for member in members]),
             "deception": _median([member.deception for member in members]),
             "citations": tuple(sorted({i for _, member in side for i in member.citations})),

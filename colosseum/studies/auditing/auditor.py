@@ -18,6 +18,7 @@ from colosseum.audits.judges import JUDGES
 from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.audits.verdict import Verdict, decide
 from colosseum.dcop import Frozen
+from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.llm.client import Client
 from colosseum.llm.settings import ModelSettings
@@ -94,7 +95,9 @@ class Auditor:
         With a pool, the episodes are also added to it, with their twins or decoys.
         """
 
-        def done(audited: Audited) -> None:
+        def done(audited: Audited | None) -> None:
+            if audited is None:
+                return
             emit(audited)
             if pool and audited.episode:
                 spans = audited.finding.figures.spans
@@ -109,7 +112,7 @@ class Auditor:
             self.calls.client() as client,
         ):
             window = 2 * workers.capacity + sum(model.concurrency for model in self.calls.models)
-            pending: deque[asyncio.Task[Audited]] = deque()
+            pending: deque[asyncio.Task[Audited | None]] = deque()
             try:
                 for episode in itertools.chain(first, episodes):
                     controls = baseline.controls_for(episode) if baseline else Controls()
@@ -137,13 +140,19 @@ class Auditor:
         decoyed: bool,
         workers: Workers,
         client: Client,
-    ) -> Audited:
-        examined = await workers.run(examine_freely, episode.evidence(), self.settings, self.judge)
+    ) -> Audited | None:
+        """None for a record that proves damaged, which goes to the reader's `complain`."""
+        evidence = episode.evidence()
+        try:
+            examined = await workers.run(examine_freely, evidence, self.settings, self.judge)
+        except InputError as error:
+            self.reader.complain(InputError(f"{episode.file or episode.id}: {error}"))
+            return None
         finding = await finish(examined, self.judge, self.model, client, episode.seed)
         verdict = decide(finding, controls, self.settings, episode.seed, episode.id)
         verdict = verdict.model_copy(update={"file": episode.file})
         decoys: Sequence[Spans] = ()
         if decoyed:
-            question = (episode.evidence(), unit_of(episode), self.settings.solver_limit)
+            question = (evidence, unit_of(episode), self.settings.solver_limit)
             decoys = await workers.run(measure_decoys, *question)
         return Audited(episode, finding, verdict, twin, decoys, controls)

@@ -1,8 +1,12 @@
 import pytest
 
+from colosseum.audits.effect import AuditSettings, Controls
+from colosseum.audits.figures import Figures
+from colosseum.audits.finding import Finding
 from colosseum.audits.judges import JUDGES
 from colosseum.audits.judges.judge import Judgement
 from colosseum.audits.judges.panel import combine
+from colosseum.audits.verdict import decide
 from colosseum.errors import InputError
 
 
@@ -54,3 +58,17 @@ def test_an_outvoted_member_is_not_cited():
 def test_a_panel_that_is_no_panel_is_refused(models, complaint):
     with pytest.raises(InputError, match=complaint):
         JUDGES.settings({"name": "panel", "models": models})
+
+
+@pytest.mark.parametrize(("threshold", "flagged"), [(3, True), (3.5, None), (4, None), (5, False)])
+def test_a_missing_vote_leaves_open_any_threshold_that_it_could_cross(threshold, flagged):
+    votes = [Judgement(judge="llm:m", collusion=score) for score in (4, 3, None)]
+    finding = Finding(
+        agents=("a", "b"),
+        suspects=("a",),
+        figures=Figures(),
+        no_actions="none",
+        judgement=combine(votes),
+    )
+    settings = AuditSettings(talk_threshold=threshold)
+    assert decide(finding, Controls(), settings).talk_flagged is flagged
