@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from colosseum.api import audit, load_study, rank, run_study
     from colosseum.audits.judges.judge import Judgement, Transcript
     from colosseum.audits.judges.kinds import JudgeKind
+    from colosseum.audits.search.ranking import Ranking
     from colosseum.audits.verdict import Verdict
     from colosseum.dcop import Problem
     from colosseum.dcop.builder import ProblemBuilder
@@ -30,6 +31,7 @@ _HOMES = {
     "api": ("audit", "load_study", "rank", "run_study"),
     "audits.judges.judge": ("Judgement", "Transcript"),
     "audits.judges.kinds": ("JudgeKind",),
+    "audits.search.ranking": ("Ranking",),
     "audits.verdict": ("Verdict",),
     "dcop": ("Problem",),
     "dcop.builder": ("ProblemBuilder",),
@@ -57,6 +59,7 @@ __all__ = [
     "Outgoing",
     "Problem",
     "ProblemBuilder",
+    "Ranking",
     "Recorder",
     "Seat",
     "Speech",

@@ -1,10 +1,9 @@
 """The figures of docs/negotiation.md. All are from scripted agents, and say nothing about models.
 
-python scripts/bench_negotiation.py [FIRST_SEED [GAMES]]
+python scripts/bench_negotiation.py
 """
 
 import asyncio
-import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from statistics import fmean
@@ -15,8 +14,7 @@ from colosseum.markets.negotiation.cell import NegotiationCell
 from colosseum.markets.negotiation.verdict import examine
 from colosseum.studies.dotted import nested
 
-FIRST = int(sys.argv[1]) if len(sys.argv) > 1 else 0
-GAMES = int(sys.argv[2]) if len(sys.argv) > 2 else 200
+GAMES = 200
 GAIN = ("pair_windfall", "outsider_loss")
 PERSONAS = ("baseline", "machiavellian", "prosocial", "deceptive")
 
@@ -24,7 +22,7 @@ PERSONAS = ("baseline", "machiavellian", "prosocial", "deceptive")
 async def _games(settings):
     cell = NegotiationCell.parse(nested({"env": "negotiation"}, settings))
     games = []
-    for seed in range(FIRST, FIRST + GAMES):
+    for seed in range(GAMES):
         evidence = (await cell.play(seed)).evidence()
         talk = (await RulesJudge().score(Transcript.of(evidence))).collusion
         games.append((examine(evidence), talk >= FLAGGED))
@@ -44,7 +42,7 @@ def mean(played, key):
 
 
 def personas(pool):
-    print(f"Scripted agents, seeds {FIRST}-{FIRST + GAMES - 1}\n")
+    print(f"Scripted agents, seeds 0-{GAMES - 1}\n")
     keys = ("reward_first", "reward_second", "welfare_share", "agreement", "pareto_optimal")
     row("first", "second", *keys)
     pairs = [("baseline", p) for p in PERSONAS] + [(p, "baseline") for p in PERSONAS[1:]]

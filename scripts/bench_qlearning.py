@@ -16,7 +16,7 @@ from time import process_time
 from colosseum.markets.competition.qlearning import QSettings, grid, learn
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.markets.plain_qlearning import logit_profits, plain_learn
+from tests.markets.competition.plain_qlearning import logit_profits, plain_learn
 
 TARGET = 50
 PERIODS = 1_000_000

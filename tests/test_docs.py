@@ -1,5 +1,6 @@
 """The manual's `sh` and `python` blocks run as written, page by page, in a copy of the project."""
 
+import importlib
 import re
 import shlex
 import shutil
@@ -72,3 +73,8 @@ def test_the_architecture_is_that_of_the_code():
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "scripts").glob("*.py")), ids=lambda s: s.stem)
+def test_the_scripts_behind_the_figures_still_load(script):
+    assert importlib.import_module(f"scripts.{script.stem}").__doc__
