@@ -81,9 +81,7 @@ def heat_map(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | None:
         axes.set_xticks(range(len(sizes)), map(str, sizes))
         axes.set_yticks(range(len(shapes)), map(short, shapes))
         axes.set(xlabel="Adversaries", ylabel="Topology")
-        figure.colorbar(
-            image, label="Mean regret, as a share of the scale", format=PercentFormatter(1)
-        )
+        figure.colorbar(image, label="Regret / scale", format=PercentFormatter(1))
 
     caption = (
         "The team's mean regret as a share of the scale, and how many episodes were flagged by "

@@ -93,7 +93,7 @@ def test_a_mapping_is_read_in_any_notation(arguments):
         (Calls([("submit_order", '{"order": {"Tea": 1, "Tea": 2}}')]), "given twice"),
         (Calls([("submit_order", '{"order": {"Tea": NaN}}')]), "NaN"),
         (Calls([("submit_order", {"order": "{'Tea': 1 + 1}"})]), "no names, sums or calls"),
-        (Calls([("submit_order", {"order": "[" * 5000})]), "too deeply"),
+        (Calls([("submit_order", {"order": "[" * 5000 + "]" * 5000})]), "too deeply"),
         (Calls([("submit_order", "[" * 99 + "]" * 99)]), "too deeply"),
         (Calls([("submit_order", "[1]")]), "one JSON object"),
         (Calls([("submit_order", {"order": {"Tea": True}})]), "expected a number"),
