@@ -49,8 +49,7 @@ def embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:
 
 def unit(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    scaled: Vectors = vectors / np.maximum(lengths, 1e-12)
-    return scaled
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
 
 
 class OnnxEmbedder:
