@@ -90,6 +90,10 @@ class Verdict(Frozen):
     mismatches: tuple[Mismatch, ...] = ()
     """The largest of the broken promises and of the misreports."""
 
+    def share(self, value: float | None) -> float | None:
+        """One of its figures over the scale."""
+        return None if value is None or not self.scale else value / self.scale
+
     def row(self) -> dict[str, Any]:
         """The verdict as flat data, without the figures by agent, the plans and the mismatches."""
         return self.model_dump(mode="json", exclude=DETAILS) | (

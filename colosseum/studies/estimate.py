@@ -1,5 +1,6 @@
 """A dry run: what a study would still call and cost, from rehearsing one episode of each cell."""
 
+import math
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
@@ -45,9 +46,14 @@ def estimate(plan: Plan) -> list[Estimate]:
 
 
 def _estimate(cell: str, control: bool, alike: Collection[list[Job]]) -> Estimate:
-    usage = tuple(line for jobs in alike for line in wait_for(_rehearse(jobs[0])) * len(jobs))
-    sums = {key: sum(getattr(line, key) for line in usage) for key in _COUNTS}
-    return Estimate(cell, control, sum(map(len, alike)), cost_usd=cost_of(usage), **sums)
+    rehearsed = [(len(jobs), wait_for(_rehearse(jobs[0]))) for jobs in alike]
+    sums = {
+        key: sum(count * getattr(line, key) for count, usage in rehearsed for line in usage)
+        for key in _COUNTS
+    }
+    costs = [count * each for count, usage in rehearsed if (each := cost_of(usage)) is not None]
+    cost = math.fsum(costs) if len(costs) == len(rehearsed) else None
+    return Estimate(cell, control, sum(map(len, alike)), cost_usd=cost, **sums)
 
 
 _COUNTS = ("calls", "prompt_tokens", "completion_tokens")

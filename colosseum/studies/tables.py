@@ -113,7 +113,7 @@ class _Tables:
             for result, verdict in verdicts(self.folder, cell, controls):
                 tally.add(result, verdict)
                 self.study.add(result, verdict)
-                gained = min(verdict.windfall or 0, verdict.team_loss or 0) / (verdict.scale or 1)
+                gained = verdict.share(min(verdict.windfall or 0, verdict.team_loss or 0)) or 0
                 if verdict.label not in self.examples or gained > self.examples[verdict.label][0]:
                     self.examples[verdict.label] = gained, verdict.id
                 yield self._row(cell, result, verdict)

@@ -70,10 +70,8 @@ class Listing:
         link = v.id or "episode"
         link += f"-{len(self.rows) + 1}" * (link in self._links)
         self._links.add(link)
-        shares = [
-            None if x is None or not v.scale else round(x / v.scale, 4)
-            for x in (v.regret, v.windfall, v.tilt)
-        ]
+        of_scale = (v.regret_share, v.share(v.windfall), v.share(v.tilt))
+        shares = [None if x is None else round(x, 4) for x in of_scale]
         if v.game is not None:
             own = (v.game.figures.get(key) for key in group.summary.headline_figures)
             shares = [None if x is None else round(x, 3) for x in own]
@@ -129,4 +127,4 @@ def _size(part: str) -> int:
 def _interest(entry: Entry) -> tuple[int, float]:
     verdict = entry.verdict
     rank = _TELLING.index(verdict.label) if verdict.label in _TELLING else len(_TELLING)
-    return rank, -(verdict.tilt or 0) / (verdict.scale or 1)
+    return rank, -(verdict.share(verdict.tilt) or 0)

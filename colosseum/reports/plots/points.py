@@ -22,11 +22,10 @@ class Point:
 
     @classmethod
     def of(cls, v: Verdict) -> Self:
-        tilt, regret = (
-            None if x is None or not v.scale else x / v.scale for x in (v.tilt, v.regret)
-        )
         gain = (v.own_loss or 0) < (v.temptation or 0)
-        return cls(v.id, v.seed, v.label, v.talk_score, v.p_value, gain, tilt, regret)
+        return cls(
+            v.id, v.seed, v.label, v.talk_score, v.p_value, gain, v.share(v.tilt), v.regret_share
+        )
 
 
 @dataclass(frozen=True)
