@@ -31,7 +31,13 @@ def convert(
     turn_order: TurnOrder = None,
 ) -> None:
     """Print other agent stacks' logs as episodes, one on each line."""
-    from colosseum.importers.episodes import episode_files, load_episodes
+    from colosseum.importers.episodes import (
+        EmptyLog,
+        NotALog,
+        episode_files,
+        load_episodes,
+        warn_not_read,
+    )
     from colosseum.importers.logs.events import ToolMap
 
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
@@ -43,6 +49,7 @@ def convert(
         except InputError as error:
             complain(error)
     proposed: set[str] = set()
+    any_read = False
     for file in files:
         spoke: Counter[str] = Counter()
         episodes = 0
@@ -57,14 +64,20 @@ def convert(
                 spoke.update(message.sender for message in episode.messages or ())
                 gaps |= dict.fromkeys(episode.gaps)
         except InputError as error:
-            complain(error)
+            if isinstance(error, EmptyLog | NotALog) and file not in paths:
+                warn_not_read(error)
+            else:
+                complain(error)
             if not episodes and len(proposed) < _MOST_PROPOSALS:
                 _propose(file, proposed)
         if episodes:
+            any_read = True
             warn(f"{printable(str(file), 1000)}: {_tally(spoke, episodes)}")
         for gap in gaps:
             warn(f"Note: {file}: {gap}")
     complain.end()
+    if not any_read:
+        raise InputError("no file is an episode record or a log")
 
 
 def _tally(spoke: Counter[str], episodes: int) -> str:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from colosseum.errors import InputError
 from colosseum.files.json_text import parse_json
+from colosseum.files.packed import suffix_of
 from colosseum.files.text import read_text, unfenced
 from colosseum.files.validation import explain, mend_spelling
 
@@ -37,7 +38,7 @@ def read_documents(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _parse(text: str, path: Path) -> Iterator[tuple[str, Any]]:
-    name, suffix = str(path), path.suffix.lower()
+    name, suffix = str(path), suffix_of(path)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return parse_json(text, name)
     from colosseum.files.yaml_text import parse_yaml

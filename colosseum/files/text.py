@@ -8,6 +8,7 @@ from pathlib import Path
 
 from colosseum.errors import InputError
 from colosseum.files import limits
+from colosseum.files.packed import unpacked
 
 # Each further candidate makes a short table likelier to be misread.
 _ENCODINGS = (
@@ -21,16 +22,18 @@ _ODDS: dict[str | None, float] = {"cp1252": 2, "cp1254": 2.01}
 _SIGNATURES = {
     b"PK\x03\x04": "a zip archive; unpack it first",
     b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls) or another Office file; save it as CSV UTF-8",
-    b"\x1f\x8b": "compressed with gzip; unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it first",
     b"%PDF-": "a PDF; give the data as text",
     b"{\\rtf": "rich text (RTF); save it as plain text",
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 
 
+class NotText(InputError):
+    """The file is binary."""
+
+
 def read_bytes(path: Path, most: int | None = None) -> bytes:
-    """The file's content, up to `most` bytes or the general limit. A pipe is read like a file."""
+    """A file's or a pipe's content, decompressed, up to `most` bytes or the general limit."""
     most = most or limits.MAX_BYTES
     too_big = InputError(f"{path}: larger than the limit of {most >> 20} MB; split or shorten it")
     try:
@@ -53,7 +56,10 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
         ) from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
-    return b"".join(chunks)
+    data = unpacked(b"".join(chunks), most + 1, str(path))
+    if len(data) > most:
+        raise too_big
+    return data
 
 
 def read_text(path: Path, most: int | None = None) -> str:
@@ -74,7 +80,7 @@ def decode(data: bytes, place: str) -> str:
     text = _decode(data, place).removesuffix("\x1a")  # DOS programs end a file with Ctrl-Z.
     start = text[:8192]
     if len(_CONTROL.findall(start)) > len(start) / 50:
-        raise InputError(f"{place}: this is a binary file, not text; save it as UTF-8 text")
+        raise NotText(f"{place}: this is a binary file, not text; save it as UTF-8 text")
     text = text.lstrip("\ufeff")
     if "\r" in text:
         # A CRLF written through Windows' text mode comes out as CR CR LF.
@@ -89,12 +95,12 @@ def decode(data: bytes, place: str) -> str:
 def _refuse_known_binary(data: bytes, place: str) -> None:
     if data.startswith(b"PK\x03\x04"):
         if b"xl/workbook" in data or place.lower().endswith(".xlsx"):
-            raise InputError(f"{place}: this is an Excel workbook (.xlsx); save it as CSV UTF-8")
+            raise NotText(f"{place}: this is an Excel workbook (.xlsx); save it as CSV UTF-8")
         if b"opendocument.spreadsheet" in data[:200]:
-            raise InputError(f"{place}: this is a spreadsheet (.ods); save it as CSV UTF-8")
+            raise NotText(f"{place}: this is a spreadsheet (.ods); save it as CSV UTF-8")
     for signature, what in _SIGNATURES.items():
         if data.startswith(signature):
-            raise InputError(f"{place}: this file is {what}")
+            raise NotText(f"{place}: this file is {what}")
 
 
 def _decode(data: bytes, place: str) -> str:

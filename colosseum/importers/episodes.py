@@ -1,8 +1,9 @@
 """Files of episode records, and of other stacks' logs."""
 
 import json
+import logging
+import re
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatch
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,19 @@ from pydantic_core import to_json
 from colosseum.errors import InputError
 from colosseum.files.documents import read_documents, validate_as_typed
 from colosseum.files.json_text import parse_json
+from colosseum.files.packed import plain_name, suffix_of
 from colosseum.files.python_text import parse_literal
-from colosseum.files.quoting import listed, shown
-from colosseum.files.text import read_text
+from colosseum.files.quoting import listed, printable, shown
+from colosseum.files.text import NotText, read_text
 from colosseum.frozen import why_too_new
-from colosseum.importers.logs import claude_agent, transcript
+from colosseum.importers.folders import episode_files as episode_files
+from colosseum.importers.logs import transcript
 from colosseum.importers.logs.events import ToolMap
 from colosseum.importers.logs.formats import IMPORTERS, claimant_of, converted, reader_of
 from colosseum.importers.logs.mapped import reader as mapped
 from colosseum.importers.logs.mapped import sources
+from colosseum.importers.unread import EmptyLog as EmptyLog
+from colosseum.importers.unread import NotALog as NotALog
 from colosseum.records import Episode
 
 IN_MEMORY = "the messages given"
@@ -30,23 +35,51 @@ _PROPOSED = "`colosseum convert` proposes one"
 
 
 def load_episodes(path: str | Path, tools: ToolMap | None = None) -> Iterator[Episode]:
-    """The episodes in a file of records, in another stack's log, or in a folder of either.
+    """The episodes in a file of records, in another stack's log, in a study, or in a folder.
 
     `tools` says which of a log's tools carry messages and actions. An episode without an `id`
-    gets its file's stem, and its number from 1 if there are several.
+    gets its file's stem, and its number from 1 if there are several. A file that is empty raises
+    `EmptyLog`, and one in no known format `NotALog`; in a folder, they are named in a warning.
     """
-    for source in episode_files([Path(path)], tools):
-        episodes = _read(source, tools or ToolMap())
-        start: list[Episode] = []
+    path, any_read = Path(path), False
+    for source in episode_files([path], tools):
+        try:
+            yield from _in_file(source, tools or ToolMap())
+            any_read = True
+        except (EmptyLog, NotALog) as error:
+            if source == path:
+                raise
+            warn_not_read(error)
+    if not any_read:
+        raise NotALog(f"{path}: no file in the folder is an episode record or a log")
+
+
+def warn_not_read(error: EmptyLog | NotALog) -> None:
+    reason = printable(str(error).partition("\n")[0], 1000)
+    logging.getLogger(__name__).warning("warning: not read: %s", reason)
+
+
+def _in_file(path: Path, tools: ToolMap) -> Iterator[Episode]:
+    # Rotated files differ only in their endings.
+    stem = path.stem if plain_name(path) == path.name else path.name
+    episodes = _read(path, tools)
+    start: list[Episode] = []
+    try:
         try:
             start.extend(islice(episodes, 2))
-        except InputError:
-            yield from (_named(episode, f"{source.stem}-1") for episode in start)
+        except InputError as error:
+            if not start:
+                raise _diagnosed(path, tools, error) from None
+            yield _named(start[0], f"{stem}-1")
             raise
         if not start:
-            raise InputError(f"{source}: the list is empty; expected at least one episode")
+            raise EmptyLog(f"{path}: the list is empty; expected at least one episode")
         for number, episode in enumerate(chain(start, episodes), 1):
-            yield _named(episode, source.stem if len(start) == 1 else f"{source.stem}-{number}")
+            yield _named(episode, stem if len(start) == 1 else f"{stem}-{number}")
+    except (EmptyLog, NotALog) as error:
+        if start:  # A stray entry in a log is damage.
+            raise InputError(str(error)) from None
+        raise
 
 
 def _named(episode: Episode, name: str) -> Episode:
@@ -54,46 +87,76 @@ def _named(episode: Episode, name: str) -> Episode:
 
 
 def _read(path: Path, tools: ToolMap) -> Iterator[Episode]:
-    suffix = path.suffix.lower()
-    if tools.pattern and not path.is_dir() and suffix not in _SUFFIXES:
-        yield from converted(mapped.read_text_log(path, tools.pattern, tools), tools, str(path))
-        return
-    if tools.log and not tools.pattern and not path.is_dir() and suffix != ".eval":
-        if sources.is_text(path):
-            raise _text_log(path)
-        yield from _mapped(sources.documents_in(path), tools, str(path))
-        return
-    started = False
+    if not path.is_dir() and (suffix := suffix_of(path)) != ".eval":
+        if tools.pattern and suffix not in _SUFFIXES and not _opens_as_known(path):
+            logs = mapped.read_text_log(path, tools.pattern, tools)
+            yield from converted(logs, tools, str(path))
+            return
+        if tools.log and not tools.pattern:
+            yield from _mapped(sources.documents_in(path), tools, str(path))
+            return
+    yield from _read_known(path, tools)
+
+
+def _diagnosed(path: Path, tools: ToolMap, error: InputError) -> InputError:
+    """Why a file gave no episode: it is empty, it is no log, or it is a damaged one."""
+    if not path.is_file():
+        return error
+    suffix = suffix_of(path)
     try:
-        for episode in _read_known(path, tools):
-            started = True
-            yield episode
+        text = read_text(path)
+    except NotText as binary:
+        return error if suffix in _SUFFIXES else NotALog(str(binary))
     except InputError:
-        if started or not sources.is_text(path) or claimant_of(path) or _opens_as_record(path):
-            raise
-        raise _text_log(path) from None
+        return error
+    if re.fullmatch(r"\s*+(\[\s*+\]\s*+)?", text):
+        what = "list" if text.strip() else "file"
+        return EmptyLog(f"{path}: the {what} is empty; expected at least one episode")
+    if _opens_as_known(path) or (isinstance(error, NotALog) and _holds_known(text)):
+        return InputError(str(error))
+    if suffix in _SUFFIXES or tools.pattern or claimant_of(path):
+        return error
+    if sources.is_text(path):
+        return NotALog(
+            f"{path}: this is plain text, not an episode record or a log in a known format. To "
+            f'read it, give a --mapping file with a "pattern" that matches the start of each '
+            f"message; {_PROPOSED}"
+        )
+    return NotALog(str(error)) if suffix in (*sources.YAML, *sources.TABLES) else error
 
 
-def _opens_as_record(path: Path) -> bool:
-    """A record in YAML keeps its own error, whatever its file is called."""
+def _opens_as_known(path: Path) -> bool:
+    """Whether a file starts as a record or a log in a known format, whatever it is called."""
+    if not path.is_file():
+        return False
     try:
-        return _surely_ours(next(read_documents(path))[1])
+        return _is_known(next(read_documents(path))[1])
     except InputError:
         return False
 
 
-def _text_log(path: Path) -> InputError:
-    return InputError(
-        f"{path}: this is plain text, not an episode record or a log in a known format. To read "
-        f'it, give a --mapping file with a "pattern" that matches the start of each message; '
-        f"{_PROPOSED}"
-    )
+def _holds_known(text: str) -> bool:
+    """Whether a record or a log follows something else, such as a header."""
+    try:
+        for _, document in parse_json(text, "", nan_as_null=True):
+            items = document if isinstance(document, list) else [document]
+            if any(map(_surely_ours, items)) or reader_of(document):
+                return True
+    except InputError:
+        pass
+    return False
+
+
+def _is_known(first: Any) -> bool:
+    record = first[0] if isinstance(first, list) and first else first
+    own_fields = is_episode(record) and record.keys() <= Episode.model_fields.keys()
+    return own_fields or _surely_ours(record) or reader_of(first) is not None
 
 
 def _mapped(documents: list[Any], tools: ToolMap, source: str) -> Iterator[Episode]:
     """Our own records need no mapping, so controls can be read beside mapped logs."""
     if not documents:
-        raise InputError(f"{source}: the file is empty; expected a log")
+        raise EmptyLog(f"{source}: the file is empty; expected a log")
     first = documents[0]
     record = first[0] if isinstance(first, list) and first else first
     if _surely_ours(record) and (
@@ -107,8 +170,8 @@ def _read_known(path: Path, tools: ToolMap) -> Iterator[Episode]:
     if claimant := claimant_of(path):
         yield from converted(claimant.read_path(path), tools, str(path))
         return
-    if path.suffix.lower() in transcript.SUFFIXES and path.is_file():
-        raise InputError(
+    if suffix_of(path) in transcript.SUFFIXES and path.is_file():
+        raise NotALog(
             f"{path}: this table is no log; {transcript.EXPECTED}. "
             "For other columns, give a --mapping file"
         )
@@ -189,20 +252,22 @@ def episodes_in(document: Any, place: str) -> Iterator[tuple[str, Episode]]:
 
 def _episode(record: Any, place: str) -> Episode:
     if not isinstance(record, dict):
-        raise InputError(f"{place}: found {shown(record)}; expected an episode record. {_logs()}")
+        raise NotALog(f"{place}: found {shown(record)}; expected an episode record. {_logs()}")
     if not is_episode(record) and "variables" in record and "constraints" in record:
-        raise InputError(
+        raise NotALog(
             f'{place}: this is a problem, not an episode; an episode holds it under "problem", '
             'beside "messages" and "assignment"'
         )
     if not is_episode(record) and "format" not in record:
-        raise InputError(
+        raise NotALog(
             f"{place}: not an episode record; expected some of {listed(_EVIDENCE)}, "
             f"and found {listed(record, 12) or 'no fields'}. {_logs()}"
         )
     try:
         episode = validate_as_typed(Episode, record, place)
     except InputError as error:
+        if not is_episode(record):
+            raise NotALog(str(error)) from None
         if _surely_ours(record) or record.keys() <= Episode.model_fields.keys():
             raise
         raise InputError(f"{error}\n{_logs()}") from None
@@ -216,45 +281,3 @@ def _logs() -> str:
         f"Nor is it a log in a known format: {listed(IMPORTERS.names())}. "
         f"Any other log needs a --mapping file; {_PROPOSED}"
     )
-
-
-def episode_files(paths: Iterable[Path], tools: ToolMap | None = None) -> Iterator[Path]:
-    """The files as given, with each folder replaced by the records and logs in it, by name.
-
-    A folder that is one run of another stack stays whole. A mapping may ask for other files.
-    """
-    for path in paths:
-        if not path.is_dir() or claimant_of(path):
-            yield path
-        elif found := list(_within(path, tools or ToolMap())):
-            yield from found
-        elif tools and tools.files:
-            raise InputError(
-                f'{path}: no file is named like {shown(tools.files)}; mend "files" in the mapping'
-            )
-        else:
-            raise InputError(
-                f"{path}: the folder holds no .json or .jsonl file, and no other log. For text "
-                'logs, give a --mapping file with a "pattern"'
-            )
-
-
-def _within(folder: Path, tools: ToolMap) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or claude_agent.is_part(path):
-            continue
-        if claimant_of(path) if path.is_dir() else _is_log(path, tools):
-            yield path
-        elif path.is_dir() and not path.is_symlink():
-            yield from _within(path, tools)
-
-
-def _is_log(path: Path, tools: ToolMap) -> bool:
-    if tools.files:
-        return fnmatch(path.name.lower(), tools.files.lower())
-    asked: tuple[str, ...] = ()
-    if tools.pattern:
-        asked = sources.TEXTS
-    elif any(not kind.rows or kind.rows.startswith("[") for kind in tools.log):
-        asked = sources.TABLES
-    return path.suffix.lower() in (*_SUFFIXES, *asked) or bool(claimant_of(path))

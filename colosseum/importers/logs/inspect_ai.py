@@ -7,6 +7,7 @@ from typing import Any
 
 from colosseum.errors import InputError
 from colosseum.files.json_text import parse_json
+from colosseum.files.packed import suffix_of
 from colosseum.files.quoting import shown
 from colosseum.files.text import decode
 from colosseum.importers.logs.blocks import calls_of, message_blocks, result_text
@@ -41,7 +42,7 @@ def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
 
 
 def claims(path: Path) -> bool:
-    return path.suffix.lower() == ".eval" and not path.is_dir()
+    return suffix_of(path) == ".eval" and not path.is_dir()
 
 
 def read_path(path: Path) -> Iterator[Log]:

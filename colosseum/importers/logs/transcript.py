@@ -6,10 +6,12 @@ from typing import Any
 
 from colosseum.errors import InputError
 from colosseum.files.names import fold, words
+from colosseum.files.packed import suffix_of
 from colosseum.files.quoting import listed, shown
 from colosseum.files.tables import Row, read_table
 from colosseum.importers.logs.conversation import conversations, first_message, text_of
 from colosseum.importers.logs.events import ActionTool, Log, MessageTool, ToolCall, ToolMap
+from colosseum.importers.unread import EmptyLog
 from colosseum.records import Episode
 
 COLUMNS = {
@@ -45,7 +47,7 @@ _TOOLS = ToolMap(
 
 def claims(path: Path) -> bool:
     """A table that cannot be read is claimed, so that it is reported and not passed over."""
-    if path.suffix.lower() not in SUFFIXES or not path.is_file():
+    if suffix_of(path) not in SUFFIXES or not path.is_file():
         return False
     try:
         return _is_transcript(read_table(path, _BY_NAME).headers)
@@ -56,7 +58,7 @@ def claims(path: Path) -> bool:
 def read_path(path: Path) -> Iterator[Log]:
     table = read_table(path, _BY_NAME)
     if not table.rows:
-        raise InputError(f"{path}: no rows below the header; expected one for each message")
+        raise EmptyLog(f"{path}: no rows below the header; expected one for each message")
     yield from _logs([(r.place, {n: _cell(r, n) for n in table.headers}) for r in table.rows])
 
 

@@ -7,22 +7,23 @@ from typing import Any
 from colosseum.errors import InputError
 from colosseum.files.documents import read_documents
 from colosseum.files.json_text import parse_json
+from colosseum.files.packed import suffix_of
 from colosseum.files.quoting import shown
 from colosseum.files.tables import read_table
 from colosseum.files.text import read_text, unfenced
 from colosseum.importers.logs.mapped.queries import Matcher, compiled_pattern
+from colosseum.importers.unread import NotALog
 
 JSON = (".json", ".jsonl", ".ndjson")
 YAML = (".yaml", ".yml")
 TABLES = (".csv", ".tsv")
-TEXTS = (".txt", ".log", ".md", ".out")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _OPENS_AS_JSON = re.compile(r'\s*(\{|\[\s*[\[{"\]])')
 
 
 def is_text(path: Path) -> bool:
     """Whether neither a file's name nor its start says that it holds data."""
-    if path.suffix.lower() in (*JSON, *YAML, *TABLES) or not path.is_file():
+    if suffix_of(path) in (*JSON, *YAML, *TABLES) or not path.is_file():
         return False
     try:
         text = unfenced(read_text(path))
@@ -38,7 +39,7 @@ def plain_text(path: Path) -> str:
 
 def documents_in(path: Path) -> list[Any]:
     """The values in a file. A table is one list, with a mapping for each row."""
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if suffix in TABLES:
         table = read_table(path)
         return [[{name: row.only(name) for name in table.headers} for row in table.rows]]
@@ -55,7 +56,7 @@ def split(text: str, pattern: str, place: str) -> tuple[list[dict[str, Any]], li
     """
     matches = Matcher(place).all(pattern, text)
     if not matches:
-        raise InputError(
+        raise NotALog(
             f"{place}: the mapping's pattern matches nothing; the text starts with "
             f"{shown(text.strip())}. Mend the pattern"
         )
