@@ -58,12 +58,17 @@ def _cell(value: Any) -> str:
     return "'" + text
 
 
+def _private(path: str, flags: int) -> int:
+    """Records, reports and tables quote users' logs and tasks, so only their owner reads them."""
+    return os.open(path, flags, 0o600)
+
+
 @contextmanager
 def _replacing(path: Path, fsync: bool) -> Iterator[BinaryIO]:
     temporary = path.parent / f".{secrets.token_hex(8)}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as file:
+        with open(temporary, "xb", opener=_private) as file:
             yield file
             if fsync:
                 file.flush()
