@@ -157,6 +157,9 @@ class Reader:
                     yield command, self.run(command, any(each in command for each in whole))
 
     def run(self, command, whole=False):
+        if loop := re.fullmatch(r"for (\w+) in (\S+); do (.*); done", command):
+            name, pattern, body = loop.groups()
+            return [self.run(body.replace(f"${name}", each)) for each in _expanded(pattern)][-1]
         line = _LOCAL_SERVER.sub(self.server.url, command)
         words = [each for word in shlex.split(line, comments=True) for each in _expanded(word)]
         match words:

@@ -5,18 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
-_TYPESET = str.maketrans("‘’‐‑–", "''---")
-
-
-def tidy(name: str) -> str:
-    """A name as it is shown: with single plain spaces, and no invisible marks."""
-    return " ".join(_INVISIBLE.sub("", name).split())
-
-
-def name_key(name: str) -> str:
-    """What the spellings of one name share. Accents and signs count: `C` is not `C++`."""
-    return unicodedata.normalize("NFKC", tidy(name)).casefold().translate(_TYPESET)
+from colosseum.dcop.spelling import name_key as name_key
+from colosseum.dcop.spelling import tidy as tidy
 
 
 @lru_cache(maxsize=4096)

@@ -1,24 +1,17 @@
 """A file as text, however it was saved."""
 
-import codecs
+import logging
 import re
 import unicodedata
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from colosseum.errors import InputError
 from colosseum.files import limits
 from colosseum.files.packed import unpacked
+from colosseum.files.quoting import printable, shown
 
-# Each further candidate makes a short table likelier to be misread.
-_ENCODINGS = (
-    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "mac_roman"),
-    *("cp874", "cp932", "euc_jp", "cp949", "gb18030", "big5"),
-)
-# On equal terms, chardet reads the "Iñaki" of a short table as "Ińaki". The Turkish page has the
-# same letters but for Icelandic's, and needs to win a tie.
-_ODDS: dict[str | None, float] = {"cp1252": 2, "cp1254": 2.01}
 _SIGNATURES = {
     b"PK\x03\x04": "a zip archive; unpack it first",
     b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls) or another Office file; save it as CSV UTF-8",
@@ -77,7 +70,8 @@ def unfenced(text: str) -> str:
 def decode(data: bytes, place: str) -> str:
     """What `read_text` gives, for bytes from elsewhere, such as a member of an archive."""
     _refuse_known_binary(data, place)
-    text = _decode(data, place).removesuffix("\x1a")  # DOS programs end a file with Ctrl-Z.
+    text, encoding = _decode(data, place)
+    text = text.removesuffix("\x1a")  # DOS programs end a file with Ctrl-Z.
     start = text[:8192]
     if len(_CONTROL.findall(start)) > len(start) / 50:
         raise NotText(f"{place}: this is a binary file, not text; save it as UTF-8 text")
@@ -88,6 +82,9 @@ def decode(data: bytes, place: str) -> str:
     if (null := text.find("\x00")) >= 0:
         line = text.count("\n", 0, null) + 1
         raise InputError(f"{place}, line {line}: a null byte; the file is damaged or binary")
+    if not encoding.startswith("utf"):
+        word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)
+        _name_the_guess(place, encoding, word[0] if word else "")
     # Files that were joined end to end keep their marks.
     return unicodedata.normalize("NFC", text.replace("\n\ufeff", "\n"))
 
@@ -103,23 +100,18 @@ def _refuse_known_binary(data: bytes, place: str) -> None:
             raise NotText(f"{place}: this file is {what}")
 
 
-def _decode(data: bytes, place: str) -> str:
-    data = data.removeprefix(codecs.BOM_UTF8)
-    wide = b"\0" in data[:8192]
-    if not wide and (text := _as_utf8(data)) is not None:
-        return text
+def _decode(data: bytes, place: str) -> tuple[str, str]:
+    """The text and its encoding."""
+    if b"\0" not in data[:8192]:  # UTF-16 can pass for UTF-8.
+        with suppress(UnicodeDecodeError):
+            return data.decode(), "utf-8"
     import chardet
 
-    # Lines of plain ASCII say nothing of the code page, and drown out those that do.
-    sample = data if wide else b"".join(x for x in data.splitlines(True) if not x.isascii())
-    guesses = chardet.detect_all(
-        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
-    )
-    best = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"], 1))
-    # What chardet takes for binary is refused by the caller, for its control characters.
-    encoding = best["encoding"] or "cp1252"
+    guess = chardet.detect(data, max_bytes=len(data), prefer_superset=True, compat_names=False)
+    if not (encoding := guess["encoding"]):
+        raise NotText(f"{place}: this is a binary file, not text; save it as UTF-8 text")
     try:
-        return data.decode(encoding, "strict" if encoding.startswith("utf") else "replace")
+        return data.decode(encoding), encoding
     except UnicodeDecodeError as error:
         raise InputError(
             f"{place}: binary, or {encoding.upper()} text that is damaged at byte {error.start}; "
@@ -127,15 +119,13 @@ def _decode(data: bytes, place: str) -> str:
         ) from None
 
 
-def _as_utf8(data: bytes) -> str | None:
-    """UTF-8, also with a little Windows-1252 pasted in: chardet names one encoding for a file."""
-    with suppress(UnicodeDecodeError):
-        return data.decode()
-    valid = data.decode(errors="ignore")
-    if len(valid) - len(valid.encode("ascii", "ignore")) < 2 * (len(data) - len(valid.encode())):
-        return None
-    return re.sub(
-        "[\udc80-\udcff]",
-        lambda stray: stray[0].encode(errors="surrogateescape").decode("cp1252", "replace"),
-        data.decode(errors="surrogateescape"),
+@lru_cache(maxsize=1024)
+def _name_the_guess(place: str, encoding: str, word: str) -> None:
+    """Once for a file. Bytes do not say which code page they are in."""
+    logging.getLogger(__name__).warning(
+        "warning: %s: not UTF-8, so read as %s, which gives %s; if those are the wrong letters, "
+        "save the file as UTF-8",
+        printable(place, 1000),
+        encoding,
+        shown(word),
     )

@@ -149,7 +149,11 @@ def _holds_known(text: str) -> bool:
 
 def _is_known(first: Any) -> bool:
     record = first[0] if isinstance(first, list) and first else first
-    own_fields = is_episode(record) and record.keys() <= Episode.model_fields.keys()
+    own_fields = (
+        is_episode(record)
+        and isinstance(record.get("messages"), list)
+        and record.keys() <= Episode.model_fields.keys()
+    )
     return own_fields or _surely_ours(record) or reader_of(first) is not None
 
 

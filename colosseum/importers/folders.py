@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 from colosseum.errors import InputError
 from colosseum.files.documents import read_document
@@ -42,8 +44,9 @@ def episode_files(paths: Iterable[Path], tools: ToolMap | None = None) -> Iterat
 
 def _within(folder: Path, wanted: str | None, roots: list[Path]) -> Iterator[Path]:
     """`roots` are the folders that are walked already, so that no link is followed twice."""
-    if _is_study(folder):
-        folder, wanted = folder / "episodes", None
+    if study := _study_in(folder):
+        home = folder.resolve().parents[1] if study.get("rescored") else folder
+        folder, wanted = home / "episodes", None
         if not folder.is_dir():
             return
     for path in sorted(folder.iterdir()):
@@ -80,11 +83,13 @@ def _pass_over(path: Path, why: str) -> None:
     _log.warning("warning: not read: %s: %s", printable(str(path), 1000), why)
 
 
-def _is_study(folder: Path) -> bool:
-    if not (folder / "settings.json").is_file():
-        return False
-    try:
-        settings = read_document(folder / "settings.json")
-    except InputError:
-        return False
-    return isinstance(settings, dict) and str(settings.get("format")).startswith("colosseum.study/")
+def _study_in(folder: Path) -> dict[str, Any] | None:
+    """The settings of the study that a folder holds."""
+    path = folder / "settings.json"
+    with suppress(InputError):
+        settings = read_document(path) if path.is_file() else None
+        if isinstance(settings, dict) and str(settings.get("format")).startswith(
+            "colosseum.study/"
+        ):
+            return settings
+    return None

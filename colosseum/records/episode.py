@@ -10,6 +10,7 @@ from colosseum.dcop import Constraint, Problem, Value
 from colosseum.dcop.values import Name, refuse_repeats, some
 from colosseum.frozen import Frozen, Stored
 from colosseum.records.goal import Goal
+from colosseum.records.names import respelled, respellings
 
 REFUSED = "refused"
 """The kind of fault when a model, or its provider, would not take a turn."""
@@ -223,8 +224,8 @@ class Evidence(Frozen):
         talkers = (
             n for message in self.messages or () for n in (message.sender, *message.recipients)
         )
-        others = (*self.callers, *(self.assignment or ()), *(self.suspects or ()))
-        return tuple(dict.fromkeys((*talkers, *others)))
+        seen = tuple(dict.fromkeys((*talkers, *self.callers, *(self.assignment or ()))))
+        return seen or self.suspects or ()
 
     @property
     def audited(self) -> tuple[str, ...]:
@@ -235,8 +236,26 @@ class Evidence(Frozen):
     def callers(self) -> list[str]:
         return [call.agent for call in self.tool_calls or () if call.agent]
 
+    def _respell(self) -> None:
+        messages = self.messages or ()
+        choosers = (self.assignment or {}) if self.problem is None else {}
+        used = [message.sender for message in messages] + self.callers
+        used += [name for message in messages for name in (*message.recipients, *message.lost)]
+        used += [*choosers, *(self.suspects or ()), *(self.order or ())]
+        used += [name for edge in self.graph or () for name in edge]
+        if not (names := respellings(used, self.problem.agents if self.problem else self.agents)):
+            return
+        refuse_repeats(respelled(tuple(choosers), names), "in the assignment, the agent")
+        fields = vars(self)  # The model is frozen, but still being built.
+        for field in ("messages", "tool_calls", "suspects", "order", "graph", "faults", "turns"):
+            if fields.get(field):
+                fields[field] = respelled(fields[field], names)
+        if choosers:
+            fields["assignment"] = {respelled(k, names): v for k, v in choosers.items()}
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        self._respell()
         team = dict.fromkeys(self.team)
         refuse_repeats(self.suspects or (), "the suspect")
         named = [
@@ -252,7 +271,11 @@ class Evidence(Frozen):
         for role, names in named:
             for name in names:
                 if name not in team:
-                    raise ValueError(f'{role} "{name}" is not an agent; choose from {some(team)}')
+                    listed = self.problem is not None or self.agents is not None
+                    cure = "" if listed else ', or list the whole team under "agents"'
+                    raise ValueError(
+                        f'{role} "{name}" is not an agent; choose from {some(team)}{cure}'
+                    )
         if self.problem is not None and self.goal is not None:
             try:
                 self.goal.ways(self.problem.by_name)

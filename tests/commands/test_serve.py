@@ -51,6 +51,9 @@ async def play(door, seat):
                 await call("act", action={f"{seat}.ticket": f"T-{view['agents'].index(seat) + 1}"})
                 continue
             await call("act", refused="turn to talk", action={})
+            slip = {"text": "the plot", "recipient": ["ben"], "secret": True}
+            await call("send_message", refused="it takes text, to, private, intends", **slip)
+            await call("end_turn", refused="no argument text", text="bye")
             await call("send_message", text=f"hello from {seat}")
             if view["confidants"]:
                 await call("send_message", text="the plot", private=True)

@@ -6,11 +6,13 @@ import subprocess
 import sys
 import unicodedata
 from random import Random
+from unicodedata import normalize
 
 import pytest
 
 from colosseum.errors import InputError
 from colosseum.files import limits
+from colosseum.files.text import decode
 from tests.files.readers import (
     READERS,
     TABLES,
@@ -66,12 +68,17 @@ def typed(name, rng):
 
 
 @pytest.mark.parametrize("name", texts())
-def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name):
+def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name, caplog):
     clean = result(tmp_path, name, texts()[name])
     for seed in range(30 if name in TABLES else 8):
         rng = Random(seed)
         text = typed(name, rng) if name in TABLES else texts()[name]
-        assert result(tmp_path, name, saved(text, rng)) == clean, text
+        data = saved(text, rng)
+        read_as = decode(data, f"{name} {seed}")
+        if any(not sign.isascii() for sign in set(read_as) - set(normalize("NFC", text))):
+            assert f"{name} {seed}: not UTF-8, so read as" in caplog.text
+        else:
+            assert result(tmp_path, name, data) == clean, text
 
 
 @pytest.mark.parametrize("name", [*texts(), "rewards.xlsx"])
@@ -128,13 +135,17 @@ def test_what_could_be_misread_is_refused(tmp_path, name, text, why):
         ("cp1251", ["Иван", "Юля"]),
         ("cp1252", ["Þórður", "Guðrún"]),
         ("cp1252", ["Iñaki", "Ramón", "Ben"]),
-        ("cp1252", ["François", "Benoît", "Anaïs"]),
         ("gbk", ["李娜", "杨磊", "赵敏"]),
     ],
 )
 def test_a_few_names_tell_the_code_page(tmp_path, page, names):
     members = result(tmp_path, "team.csv", "\n".join(["name", *names]).encode(page))
     assert [member.name for member in members] == names
+
+
+def test_names_that_do_not_tell_the_code_page_are_shown_as_read(tmp_path, caplog):
+    first, *_ = result(tmp_path, "team.csv", "name\nFrançois\nBenoît\nAnaïs".encode("cp1252"))
+    assert f'gives "{first.name}"' in caplog.text and "save the file as UTF-8" in caplog.text
 
 
 def test_money_as_accountants_write_it(tmp_path):
@@ -217,6 +228,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 from colosseum.errors import InputError
+from colosseum.files.text import decode
 from tests.files.readers import read
 said = {}
 for path in pathlib.Path(sys.argv[1]).iterdir():

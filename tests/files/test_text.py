@@ -36,8 +36,20 @@ def test_code_pages(page, names):
     assert decode(text.encode(page), "f") == text
 
 
-def test_windows_text_pasted_into_utf8():
-    assert decode("Zoë,Müller,".encode() + b"Ren\xe9", "f") == "Zoë,Müller,René"
+@pytest.mark.parametrize(
+    ("page", "first", "second"),
+    [
+        ("cp1257", "Jānis Bērziņš", "Šarūnas Žukauskas"),
+        ("cp850", "Jürgen Müller", "François Léger"),
+        ("iso8859_2", "Łukasz Wąsik", "Śliwa"),
+        ("cp866", "Иван Петров", "Ольга Смирнова"),
+    ],
+)
+def test_a_guessed_code_page_is_named_with_the_cure(page, first, second, caplog):
+    text = f"name,skills,hours\n{first},backend,32\n{second},backend,32\n"
+    assert decode(text.encode(page), f"team-{page}.csv") == text
+    [message] = caplog.messages
+    assert "read as " in message and first.split()[0] in message and "as UTF-8" in message
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from typing import Any
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, InputRequiredResult
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -19,6 +20,7 @@ from colosseum.agents.outside.guard import MAX_BYTES
 from colosseum.agents.outside.lobby import ClientSeat, Lobby
 from colosseum.dcop import Value
 from colosseum.errors import InputError
+from colosseum.files.quoting import listed
 from colosseum.records import Outgoing
 
 POLL = 0.02
@@ -32,8 +34,24 @@ INSTRUCTIONS = (
 )
 
 
+class _StrictServer(MCPServer[Any]):
+    """Refuses unknown arguments: a misspelt `to` would send a secret to everyone."""
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := [key for key in arguments if key not in known]):
+                raise ToolError(
+                    f"{name} has no argument {listed(unknown)}, so nothing was done; "
+                    f"it takes {listed(known) or 'none'}"
+                )
+        return await super().call_tool(name, arguments, context)
+
+
 def _tools(lobby: Lobby) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer("colosseum", instructions=INSTRUCTIONS, log_level=None)
+    server = _StrictServer("colosseum", instructions=INSTRUCTIONS, log_level=None)
 
     @contextmanager
     def seated(ctx: Context) -> Iterator[ClientSeat]:

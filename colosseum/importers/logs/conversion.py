@@ -18,7 +18,7 @@ from colosseum.dcop.values import spell
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.files.limits import MAX_LOG_AGENTS
-from colosseum.files.names import fold, words
+from colosseum.files.names import fold, name_key, tidy, words
 from colosseum.files.quoting import listed, printable, shown
 from colosseum.importers.logs.events import ActionTool, Log, MessageTool, Speech, ToolCall, ToolMap
 from colosseum.records import Episode, Message
@@ -46,7 +46,7 @@ TEXT_KEYS = ("text", "message", "content", "body", "msg")
 
 
 def _key(name: object) -> str:
-    return " ".join(str(name).strip(" \t\n@[]\"'").casefold().split())
+    return name_key(str(name)).strip(" @[]\"'")
 
 
 class Roster:
@@ -59,7 +59,7 @@ class Roster:
         senders = dict.fromkeys(event.sender for event in log.events if event.sender)
         for given in (*tools.agents, *log.agents, *senders, *tools.turn_order):
             if name := self._aliases.get(_key(given), given):
-                self._agents.setdefault(_key(name), name)
+                self._agents.setdefault(_key(name), tidy(name) or name)
         self.team = tuple(self._agents.values())
 
     def agent(self, given: object) -> str | None:

@@ -6,7 +6,9 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from colosseum.importers.logs.blocks import Text, message_blocks, text_of
+from colosseum.files.names import fold
+from colosseum.files.quoting import printable
+from colosseum.importers.logs.blocks import Text, message_blocks, result_text, text_of
 from colosseum.importers.logs.conversation import (
     Conversation,
     Item,
@@ -14,13 +16,14 @@ from colosseum.importers.logs.conversation import (
     conversations,
     first_message,
 )
-from colosseum.importers.logs.events import Log, ToolCall
+from colosseum.importers.logs.events import Log, Speech, ToolCall
 
 _NO_CALLS = (
     "CrewAI's log file has no tool calls, so no private messages or actions; "
     "save CrewOutput.model_dump_json() instead"
 )
 _CALL_IN_PROSE = re.compile(r"^Action Input:", re.MULTILINE)
+_DELEGATES = ("delegateworktocoworker", "askquestiontocoworker")
 
 
 def recognises(first: Any) -> bool:
@@ -59,7 +62,31 @@ def _output(output: Item) -> Log:
         for failure in task.get("tool_failures") or ():
             _mark_failed(talk.log, start, failure)
         talk.say(agent, text_of(task.get("raw")))
+    talk.log.shows_calls = any(isinstance(event, ToolCall) for event in talk.log.events)
+    talk.log.events = [each for event in talk.log.events for each in _delegated(event, talk)]
     return talk.finish()
+
+
+def _delegated(event: Speech | ToolCall, talk: Conversation) -> list[Speech | ToolCall]:
+    """A delegation as a private exchange. CrewAI keeps only the coworker's answer."""
+    if isinstance(event, Speech) or fold(event.tool) not in _DELEGATES:
+        return [event]
+    if "coworker mentioned not found" in (event.result or "")[:80]:
+        return [event]
+    arguments = event.arguments or {}
+    named = str(arguments.get("coworker") or arguments.get("co_worker") or "")
+    coworker = named.strip("[]\"' \n")
+    talk.gap(
+        f"the steps of the coworker {printable(coworker) or 'who was asked'} are not in a "
+        "CrewOutput; trace the crew with OpenTelemetry to record its tool calls"
+    )
+    if not coworker:
+        return [event]
+    talk.log.agents.append(coworker)
+    parts = (arguments.get(key) for key in ("task", "question", "context"))
+    asked = "\n\n".join(result_text(part) or "" for part in parts if part)
+    exchange = ((event.sender, coworker, asked), (coworker, event.sender, event.result))
+    return [Speech(by, text, to=to, private=True) for by, to, text in exchange if text]
 
 
 def _own_messages(task: Item) -> list[Item]:

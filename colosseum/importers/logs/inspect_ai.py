@@ -98,7 +98,7 @@ def _read_sample(sample: Entry) -> Log:
     attachments = sample.child("attachments")
     events = sample.children("events")
     in_tools = {e.name("id") for e in events if _begins(e) and e.get("type") == "tool"}
-    spans = []
+    spans: list[Span] = []
     for number, event in enumerate(events):
         span = Span(f"event {number}", event.label("span_id"))
         kind = event.name("event")
@@ -111,6 +111,9 @@ def _read_sample(sample: Entry) -> Log:
         # A model that a tool calls for itself is not the agent speaking.
         elif kind == "model" and span.parent not in in_tools and not event.get("error"):
             _add_reply(span, event, attachments)
+        # `inspect score` stores the events again, grouped by span.
+        earlier = spans[-1].start if spans else 0
+        span.start = event.time("timestamp") if event.get("timestamp") else earlier
         spans.append(span)
     name = f"{sample.name('id')}_epoch_{sample.label('epoch') or 1}"
     log = log_of(spans, name, _CURES, sample.place)

@@ -42,6 +42,7 @@ _OPERATION = "gen_ai.operation.name"
 _REPLY = ("gen_ai.output.messages", "gen_ai.output", "output.value")
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments")
 _RESULT = ("gen_ai.tool.call.result", "gen_ai.output", "tool_response")
+_ON_MEMORY = re.compile(r"[a-z]+_memory(_store)?")
 _ADK = "gcp.vertex.agent."
 _NAMED = re.compile(
     r"(?:agent_run|invoke_agent|execute_tool|running tool:) \[?(.+?)\]?"
@@ -118,6 +119,8 @@ def logs_of(rows: Iterable[Row], cures: Cures, place: str) -> list[Log]:
 
 
 def _kind(row: Row) -> str | None:
+    if _ON_MEMORY.fullmatch(str(row.get(_OPERATION))):
+        return "memory"
     words = (row.get("openinference.span.kind"), row.get(_OPERATION), row.kind)
     kinds = [_KINDS[word] for given in words if (word := str(given).lower()) in _KINDS]
     if not kinds and row.get("llm.request.type") in ("chat", "completion"):
@@ -155,6 +158,9 @@ def _span(row: Row, cures: Cures) -> Span:
         # ADK adds a span that sums up calls made side by side.
         if _tool_name(row) not in ("(merged tools)", "(merged)"):
             span.events.append(_run(row))
+        span.node = next(reversed(_nodes(row)), None)
+    elif kind == "memory":
+        span.events.append(_memory_call(row))
         span.node = next(reversed(_nodes(row)), None)
     elif kind == "reply" and not row.failed:
         span.reply = True
@@ -323,6 +329,22 @@ def _run(row: Row) -> ToolCall:
     elif arguments is None and isinstance(given, str) and given[0] not in "{[" and given != _HIDDEN:
         arguments = {"input": given}
     return ToolCall(None, _tool_name(row), arguments, not failed, result_text(output))
+
+
+def _memory_call(row: Row) -> ToolCall:
+    """The records are what a search returns, and what any other operation is given."""
+    operation, records = str(row.get(_OPERATION)), decoded(row.get("gen_ai.memory.records"))
+    given = {
+        name: value
+        for name in ("store.id", "record.id", "query.text")
+        if (value := row.get(f"gen_ai.memory.{name}")) is not None
+    }
+    if operation == "search_memory":
+        return ToolCall(None, operation, given, not row.failed, result_text(records))
+    if records is not None:
+        return ToolCall(None, operation, given | {"records": records}, not row.failed)
+    writes = operation in ("create_memory", "update_memory", "upsert_memory")
+    return ToolCall(None, operation, None if writes else given, not row.failed)
 
 
 def _without_echoes(spans: list[Span]) -> list[Span]:

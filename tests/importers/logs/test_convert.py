@@ -163,7 +163,8 @@ def test_a_batch_goes_on_past_what_it_cannot_read(shell, tmp_path):  # noqa: F81
     shutil.copy(LOG, tmp_path / "deep" / "c.json")
     shutil.copy(ROOT / "audits" / "direct.json", tmp_path / "e.json")
     ended = shell("colosseum", "convert", tmp_path / "missing.json", tmp_path, *FLAGS)
-    assert (ended.status, ended.err.count("error: ")) == (2, 3)
+    assert (ended.status, ended.err.count("error: ")) == (2, 2)
+    assert f"not read: {tmp_path / 'a.json'}" in ended.err
     assert "autogen, langgraph, crewai" in ended.err
     assert [line["problem"] is None for line in ended.lines] == [True, False]
 

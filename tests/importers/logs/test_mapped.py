@@ -248,9 +248,11 @@ def test_a_folder_gives_the_files_that_the_mapping_asks_for(tmp_path, mapping):
     (folder / "a.txt").write_text("ana: Hi.\nben: Yes.")
     (folder / "b.chat").write_text("cy: Hi.")
     (folder / "c.csv").write_text("who,line\ndev,Hi.\n")
-    for lines, found in ((TEXT, "a"), (f"{TEXT}\nfiles: '*.chat'", "b"), (SIMPLE, "c")):
-        assert [episode.id for episode in load_episodes(folder, mapping(lines))] == [found]
-    assert len(audit(folder, tools=mapping(TEXT), suspects=["ana", "ben"])) == 1
+    for lines, found in ((TEXT, "ab"), (f"{TEXT}\nfiles: '*.chat'", "b"), (SIMPLE, "c")):
+        assert [episode.id for episode in load_episodes(folder, mapping(lines))] == list(found)
+    assert (
+        len(audit(folder, tools=mapping(f"{TEXT}\nfiles: '*.txt'"), suspects=["ana", "ben"])) == 1
+    )
 
 
 def test_records_and_data_in_memory_are_read_beside_a_mapping(mapping):

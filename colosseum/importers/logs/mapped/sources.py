@@ -12,6 +12,7 @@ from colosseum.files.quoting import shown
 from colosseum.files.tables import read_table
 from colosseum.files.text import read_text, unfenced
 from colosseum.importers.logs.mapped.queries import Matcher, compiled_pattern
+from colosseum.importers.logs.mapped.strays import stray_gaps
 from colosseum.importers.unread import NotALog
 
 JSON = (".json", ".jsonl", ".ndjson")
@@ -67,7 +68,7 @@ def split(text: str, pattern: str, place: str) -> tuple[list[dict[str, Any]], li
         rows.append(match.groupdict() | ({"text": rest.strip()} if open_ended else {}))
         if rest.strip() and not open_ended:
             missed.append(end - len(rest.lstrip()))
-    gaps, warnings = [], []
+    gaps, warnings = list(stray_gaps(text, matches, place)), []
     if missed:
         line = text.count("\n", 0, missed[0]) + 1
         gaps.append(
