@@ -20,6 +20,7 @@ from colosseum.concurrency import wait_for
 from colosseum.errors import InputError, WorkError
 from colosseum.files.digest import digest
 from colosseum.files.documents import validate
+from colosseum.llm.cache import open_private
 from colosseum.llm.client import BudgetSpent, Client
 from colosseum.llm.model import CallFailed, Stop
 from colosseum.llm.settings import ModelSettings
@@ -149,6 +150,7 @@ class PaidEmbedder:
     def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         keys = {text: digest(f"{self.name}\n{text}") for text in texts}
         try:
+            os.close(open_private(self._store, os.O_RDWR | os.O_CREAT))
             # In a notebook, `wait_for` works on another thread while this one waits.
             with closing(sqlite3.connect(self._store, check_same_thread=False)) as store:
                 store.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector)")
@@ -159,7 +161,7 @@ class PaidEmbedder:
                     wait_for(self._buy(store, missing))
                 query = "SELECT vector FROM vectors WHERE key = ?"
                 blobs = [store.execute(query, (keys[text],)).fetchone()[0] for text in texts]
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise WorkError(
                 f"{self._store}: cannot hold embeddings ({error}); free some space, or move the "
                 "file away if it is damaged"

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import cast
 
-from colosseum.llm.catalog import longest_reply, price, reasons, thinking_budget
+from colosseum.llm.catalog import highest_price, longest_reply, price, reasons, thinking_budget
 from colosseum.llm.completions import ESTIMATED, Reply
 from colosseum.llm.dialect import Chat
 from colosseum.llm.failures import Bill, Failure
@@ -110,12 +110,15 @@ class Meter:
         self._budget = budget
         self._settings = settings
         self._unused = unused
-        self._rates = price(settings)
+        self._rates = self._usual_rates = price(settings)
         self.caps = budget.limit_usd is not None and bool(self._rates and self._rates.output)
         """Whether replies get a ceiling."""
         if budget.limit_usd is not None:
-            size = len(f"{chat.messages}{chat.tools or chat.schema}".encode())
-            self._prompt_tokens = size / BYTES_PER_TOKEN
+            text = f"{chat.messages}{chat.tools or chat.schema}"
+            size, digits = len(text.encode()), sum(map(text.count, "0123456789"))
+            # Some tokenizers spend a token on each digit, and one on what parts it from the next.
+            self._prompt_tokens = min(size / BYTES_PER_TOKEN + digits, size)
+            self._rates = highest_price(settings, self._prompt_tokens)
             self._most = longest_reply(settings, size // 3)
             self._thinking = thinking_budget(settings)
             self._cut_at = 0
@@ -143,11 +146,11 @@ class Meter:
         return self._crowded
 
     def cost(self, bill: Bill) -> float | None:
-        """litellm's figure knows of discounts for cached prompts, but is 0 for some models."""
+        """The provider's own figure, or else the user's prices, or else litellm's figure."""
         listed = self._settings.input_price is None and self._settings.output_price is None
-        if listed and bill["cost_usd"]:
+        if bill.get("invoiced") or (listed and bill["cost_usd"]):
             return bill["cost_usd"]
-        rates = self._rates
+        rates = self._usual_rates
         return rates.of(bill["prompt_tokens"], bill["completion_tokens"]) if rates else None
 
     def wanted(self, left: float) -> _Reservation:
@@ -187,6 +190,9 @@ class Meter:
             self.bills.longest = max(self.bills.longest, bill["completion_tokens"])
             if held and cost and 0 < held.usd < cost:
                 self.bills.overrun *= cost / held.usd
+            if held and cost and self._rates and bill.get("invoiced"):
+                expected = self._rates.of(bill["prompt_tokens"], bill["completion_tokens"])
+                self.bills.overrun = max(self.bills.overrun, cost / (expected or cost))
             if failure:
                 self._discard(bill, cost, failure["detail"])
         elif held and failure and (failure["error"] == "timeout" or _reached(failure)):

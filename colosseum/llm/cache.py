@@ -3,10 +3,12 @@
 Each line is JSON with its own checksum, so damage costs only the lines that it touches.
 """
 
+import contextlib
 import hashlib
 import json
 import logging
 import os
+import stat
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,42 +17,17 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from colosseum.errors import InputError
 from colosseum.frozen import Frozen
-from colosseum.llm.model import Stop
-from colosseum.llm.tools import ModelToolCall
+from colosseum.llm.completions import ESTIMATED
+from colosseum.llm.model import Call, Stop
+from colosseum.llm.truncation import was_truncated, words_of
+
+__all__ = ["Cache", "Call", "call_key", "open_private"]
 
 _log = logging.getLogger(__name__)
-
-
-class Call(Frozen):
-    """A reply, and everything about it that a Usage reports."""
-
-    model: str
-    text: str
-    cut_off: bool
-    served_by: str | None
-    prompt_tokens: int
-    completion_tokens: int
-    cost_usd: float | None
-    errors: dict[str, int]
-    sent: dict[str, float | int | str]
-    notes: tuple[str, ...]
-    tool_calls: tuple[ModelToolCall, ...] = ()
-    echo: dict[str, Any] = Field(default_factory=dict)
-    """See `Turn.echo`."""
-    cached_tokens: int = 0
-    """Those of the prompt tokens that the provider read from its own cache."""
-    reasoning: str = ""
-    """What the model thought apart from its reply, as far as the provider shows it."""
-    refusal: str | None = None
-    """Why the model or its provider would not answer, if it would not."""
-    request: dict[str, Any] = Field(default_factory=dict)
-    """The messages, format or tools, and settings, as they were sent."""
-    key: str = Field(default="", exclude=True)
-    """Under which it is stored."""
 
 
 def call_key(
@@ -58,6 +35,15 @@ def call_key(
 ) -> str:
     question = [model, asker, messages, schema, *([draw, tools] if draw or tools else [])]
     return hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()
+
+
+def _stages(messages: list[dict[str, Any]]) -> list[bytes]:
+    """A digest of a chat's words up to each of its messages."""
+    digest, stages = hashlib.sha256(), []
+    for message in messages:
+        digest.update("".join(words_of(message).split()).encode(errors="replace"))
+        stages.append(digest.digest())
+    return stages
 
 
 class _Entry(Frozen):
@@ -90,6 +76,17 @@ def _parse(line: bytes, source: Path) -> _Entry | None:
     return None
 
 
+def open_private(path: str | Path, flags: int) -> int:
+    """Open a file that only its owner may read, and narrow one that others could."""
+    descriptor = os.open(path, flags, 0o600)
+    mode = os.fstat(descriptor).st_mode
+    if stat.S_ISREG(mode) and mode & 0o077:
+        # Only a file's owner can change its mode, and some file systems have none.
+        with contextlib.suppress(PermissionError):
+            Path(path).chmod(mode & 0o700)
+    return descriptor
+
+
 class Cache:
     def __init__(self, path: Path | None, also: Sequence[Path] = ()) -> None:
         self.spent_usd = 0.0
@@ -100,6 +97,10 @@ class Cache:
         self._file: FileIO | None = None
         self._places: dict[str, tuple[Path, int]] = {}
         self._unsaved: list[_Entry] = []
+        self._empty: set[str] = set()
+        """The keys of earlier runs' empty replies."""
+        self._continued: set[bytes] = set()
+        """The stages of chats that went on to a reply."""
         self._torn = False
         self._syncer = ThreadPoolExecutor(1)
         self._sync: Future[None] | None = None
@@ -120,6 +121,10 @@ class Cache:
             for line in file if source.is_file() else ():
                 if entry := _parse(line, source):
                     self._places[entry.key] = (source, offset)
+                    if entry.call.empty and entry.call.request:
+                        self._empty.add(entry.key)
+                    elif self._empty:
+                        self._continued.update(_stages(entry.call.request.get("messages", []))[:-1])
                     if own and entry.paid:
                         self._count(entry.call)
                 elif line.strip():
@@ -153,6 +158,27 @@ class Cache:
             self._append(_Entry(key=key, paid=False, call=entry.call))
         return entry.call.model_copy(update={"key": key})
 
+    def reusable(self, key: str, messages: list[dict[str, Any]]) -> Call | None:
+        """The stored call, unless its server cut the prompt or was failing and may have recovered.
+
+        An empty reply stands if its chat went on to a reply, since later calls build on that one.
+        """
+        if (call := self.get(key)) is None:
+            return None
+        sent = call.request.get("messages", [])
+        if (
+            key in self._empty
+            and call.empty
+            and self._continued.isdisjoint(_stages(messages)[-1:] + _stages(sent)[-1:])
+        ):
+            return None
+        counted = ESTIMATED not in call.notes
+        return (
+            None
+            if counted and was_truncated(sent, call.prompt_tokens, call.cached_tokens)
+            else call
+        )
+
     def prepare(self) -> None:
         """Raise Stop if a call paid for now could not be stored."""
         if self._sync_error is not None:
@@ -166,6 +192,7 @@ class Cache:
         """
         if self._path is None:
             return
+        self._empty.discard(key)
         self._append(_Entry(key=key, paid=True, call=call))
         if self._sync is None or self._sync.running() or self._sync.done():
             assert self._file is not None
@@ -198,7 +225,7 @@ class Cache:
         try:
             if self._file is None:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                self._file = FileIO(self._path, "a")
+                self._file = FileIO(self._path, "a", opener=open_private)
             while self._unsaved:
                 line = self._unsaved[0].line()
                 rest, self._torn = b"\n" * self._torn + line, True

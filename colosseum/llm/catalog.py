@@ -1,37 +1,22 @@
-"""Loads litellm quietly and offline, and reads what its bundled list knows of a model."""
+"""What litellm's bundled list knows of a model."""
 
-import logging
-import os
+import math
 import re
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from colosseum.errors import InputError
+from colosseum.llm.providers import load_litellm
 from colosseum.llm.settings import ModelSettings
 
 UNKNOWN_CONTEXT = 32_768
 OLLAMA = ("ollama/", "ollama_chat/")
-
-
-@cache
-def load_litellm() -> Any:
-    # Without these, the import fetches a price list and loads any `.env` that it finds.
-    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
-    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    warnings.filterwarnings(
-        "ignore", "Item .* is using the `ReadOnly` qualifier", module="pydantic"
-    )
-    warnings.filterwarnings("ignore", "Pydantic serializer warnings", module="pydantic")
-    import litellm
-
-    # It warns on every call of what the notes say once.
-    logging.getLogger("LiteLLM").setLevel(logging.ERROR)
-    litellm.suppress_debug_info = True
-    return litellm
+_RATE = re.compile(
+    r"(?P<side>input|output)_cost_per_(reasoning_)?token(_above_(?P<above>\d+)k_tokens)?"
+    r"(_(?P<tier>[a-z]+))?"
+)
 
 
 @dataclass(frozen=True)
@@ -98,13 +83,40 @@ def _entry(routed: str) -> dict[str, Any]:
 
 def price(settings: ModelSettings) -> Price | None:
     """The settings' prices, or else the list's. None when either half is unknown."""
-    rates = []
+    rates, listed, tier = [], _listed(settings), _tier(settings)
     for side, given in (("input", settings.input_price), ("output", settings.output_price)):
+        usual = f"{side}_cost_per_token"
         if given is not None:
             rates.append(given)
-        elif (listed := _listed(settings).get(f"{side}_cost_per_token")) is not None:
-            rates.append(listed * 1e6)
+        elif (rate := listed.get(f"{usual}_{tier}", listed.get(usual))) is not None:
+            rates.append(rate * 1e6 * _surcharge(settings))
     return Price(*rates) if len(rates) == 2 else None
+
+
+def highest_price(settings: ModelSettings, prompt_tokens: float) -> Price | None:
+    """The most that a call may be billed at. An account can make priority its default tier."""
+    usual = price(settings)
+    if usual is None or (settings.input_price, settings.output_price) != (None, None):
+        return usual
+    most = {"input": usual.input, "output": usual.output}
+    for name, rate in _listed(settings).items():
+        found = _RATE.fullmatch(name)
+        tiers = (None, "priority", _tier(settings))
+        if found and found["tier"] in tiers and prompt_tokens > 1000 * int(found["above"] or 0):
+            most[found["side"]] = max(most[found["side"]], rate * 1e6 * _surcharge(settings))
+    return Price(**most)
+
+
+def _tier(settings: ModelSettings) -> str:
+    extra = settings.extra or {}
+    return str(extra.get("service_tier") or extra.get("serviceTier")).lower()
+
+
+def _surcharge(settings: ModelSettings) -> float:
+    """The factor for Claude's fast mode, and for keeping a call in one region."""
+    factors = _listed(settings).get("provider_specific_entry") or {}
+    asked = (str((settings.extra or {}).get(name)) for name in ("speed", "inference_geo"))
+    return float(math.prod(factors.get(each, 1) for each in asked))
 
 
 def context_tokens(settings: ModelSettings) -> int:

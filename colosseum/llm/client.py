@@ -17,7 +17,6 @@ from colosseum.llm.cache import Cache, Call, call_key
 from colosseum.llm.catalog import (
     Price,
     introduce,
-    load_litellm,
     needs_cache_mark,
     price,
     route,
@@ -27,6 +26,7 @@ from colosseum.llm.dialect import UNSENT, Batch, Chat
 from colosseum.llm.failures import Bill
 from colosseum.llm.handle import ModelHandle
 from colosseum.llm.model import CallFailed, Model, Stop
+from colosseum.llm.providers import check_address, load_litellm
 from colosseum.llm.settings import ModelSettings
 from colosseum.llm.tools import ModelToolCall
 from colosseum.llm.transport import Transport, send, warm
@@ -67,7 +67,8 @@ class Client:
 
     Leaving the block waits for the calls in flight and stores them. `also` names other studies'
     cache files, which are only read. `budget_usd` covers earlier runs with the same `cache` too,
-    unless `spent_usd` says what counts as spent.
+    unless `spent_usd` says what counts as spent. A replay asks for calls `as_stored`: an empty
+    reply, or one to a truncated prompt, is then not asked for again.
     """
 
     def __init__(
@@ -77,10 +78,13 @@ class Client:
         transport: Transport | None = None,
         also: Sequence[Path] = (),
         spent_usd: float | None = None,
+        *,
+        as_stored: bool = False,
     ) -> None:
         if budget_usd is not None and not budget_usd >= 0:
             raise InputError(f"the budget is {budget_usd}; expected US dollars, 0 or more")
         self._cache = Cache(cache, also)
+        self._as_stored = as_stored
         self._budget = Budget(budget_usd, self._cache.spent_usd)
         if spent_usd is not None:
             self._budget.spent_usd = spent_usd
@@ -146,6 +150,7 @@ class Client:
 
         name = settings.require_name()
         settings.key()
+        check_address(route(settings), settings.api_base)
         if self._budget.limit_usd is not None:
             if (rates := price(settings)) is None:
                 raise InputError(
@@ -183,7 +188,8 @@ class Client:
         history: tuple[str, ...] = (),
     ) -> Call:
         key = call_key(settings.identity(), asker, messages, schema, draw, tools)
-        if (call := self._cache.get(key)) is not None:
+        call = self._cache.get(key) if self._as_stored else self._cache.reusable(key, messages)
+        if call is not None:
             self._counts["cached"] += 1
             return call
         flight = self._flights.get(key)

@@ -1,19 +1,23 @@
 """Reads what a provider sent: an answer, its reasoning, a refusal, or a reply that broke off."""
 
+import math
 from typing import Any, NotRequired, TypedDict
 
 from colosseum.llm.failures import Bill, Failure
 from colosseum.llm.redaction import redact_reply
 from colosseum.llm.replies import MAX_REPLY_CHARS, cap, is_object, safe, spoken, thinking
 from colosseum.llm.tools import tool_parts
+from colosseum.llm.truncation import was_truncated
 
 ESTIMATED = "the server reported no token counts, so they are estimated"
 REASON_CHARS = 500
 _BROKEN_OFF = {
     *("error", "network_error", "abort", "insufficient_system_resource"),
     *("malformed_function_call", "malformed_response", "unexpected_tool_call"),
+    *("malformed_model_output", "malformed_tool_use"),
 }
 """Finish reasons that litellm reports as `stop`."""
+_OUT_OF_TOKENS = {"length", "model_context_window_exceeded"}
 
 
 class Reply(Bill):
@@ -59,8 +63,11 @@ def read(response: Any, raw: dict[str, Any], asked: Asked, secrets: list[str]) -
 
     choice = response.choices[0].model_dump(warnings=False) if response.choices else {}
     message, native = choice.get("message") or {}, choice.get("provider_specific_fields") or {}
-    text, thought = clean(message.get("content")), clean(_thought(message))
-    cut_off = choice.get("finish_reason") == "length"
+    text, thought = clean(_answer(message, raw, asked)), clean(_thought(message))
+    # Bedrock and Ollama have fields of their own.
+    own = raw.get("stopReason") or raw.get("done_reason") or native.get("native_finish_reason")
+    finish = str(own).lower()
+    cut_off = choice.get("finish_reason") == "length" or finish in _OUT_OF_TOKENS
     notes = ["the server cut off a reply at its token limit"] if cut_off else []
     calls, echo, cuts = tool_parts(message, secrets) if asked.get("with_tools") else ([], {}, [])
     notes += cuts
@@ -68,8 +75,12 @@ def read(response: Any, raw: dict[str, Any], asked: Asked, secrets: list[str]) -
     bill = Bill(
         prompt_tokens=getattr(usage, "prompt_tokens", 0) or 0,
         completion_tokens=getattr(usage, "completion_tokens", 0) or 0,
-        cost_usd=response._hidden_params.get("response_cost"),
+        cost_usd=response.hidden_params.get("response_cost") or None,
     )
+    details = getattr(usage, "prompt_tokens_details", None)
+    cached = getattr(details, "cached_tokens", 0) or 0
+    stored = getattr(details, "cache_creation_tokens", 0) or 0
+    truncated = was_truncated(asked["body"]["messages"], bill["prompt_tokens"], cached + stored)
     if not bill["prompt_tokens"]:
         said = len(text + thought) + sum(len(call["name"] + call["arguments"]) for call in calls)
         bill = Bill(
@@ -78,8 +89,14 @@ def read(response: Any, raw: dict[str, Any], asked: Asked, secrets: list[str]) -
             cost_usd=None,
         )
         notes.append(ESTIMATED)
+    bill = _as_invoiced(bill, raw)
+    if truncated:
+        detail = (
+            f"the server read only {bill['prompt_tokens']:,} tokens of it; raise the server's "
+            "context, or set model.context_tokens to it"
+        )
+        return Failure(error="context", detail=detail, retry_after=None, bill=bill)
     refusal = clean(_refusal(choice, raw))[:REASON_CHARS] or None
-    finish = str(native.get("native_finish_reason")).lower()
     if finish in _BROKEN_OFF and not refusal:
         detail = f"the reply broke off with the finish reason {finish}"
         return Failure(error="broken_off", detail=detail, retry_after=None, bill=bill)
@@ -98,15 +115,15 @@ def read(response: Any, raw: dict[str, Any], asked: Asked, secrets: list[str]) -
         else:
             text, cut_off = cap(text, cut_off=cut_off)
         notes.append(f"a reply of over {MAX_REPLY_CHARS:,} characters was capped")
-    details = getattr(usage, "prompt_tokens_details", None)
     return Reply(
         prompt_tokens=bill["prompt_tokens"],
         completion_tokens=bill["completion_tokens"],
         cost_usd=bill["cost_usd"],
+        invoiced=bill.get("invoiced", False),
         text=text,
         cut_off=cut_off,
         served_by=clean(raw.get("modelVersion") or response.model)[:200] or None,
-        cached_tokens=getattr(details, "cached_tokens", 0) or 0,
+        cached_tokens=cached,
         notes=notes,
         tool_calls=calls,
         echo=echo,
@@ -134,8 +151,32 @@ def bill_in(raw: dict[str, Any]) -> Bill | None:
             "input_tokens": int(read),
             "output_tokens": int(written),
         }:
-            return Bill(prompt_tokens=read, completion_tokens=written, cost_usd=None)
+            bill = Bill(prompt_tokens=read, completion_tokens=written, cost_usd=None)
+            return _as_invoiced(bill, raw)
     return None
+
+
+def _as_invoiced(bill: Bill, raw: dict[str, Any]) -> Bill:
+    """OpenRouter states its charge. With the user's own key, the provider upstream bills too."""
+    match usage := raw.get("usage"):
+        case {"cost": int(cost) | float(cost)} if 0 <= cost < math.inf:
+            match usage:
+                case {
+                    "is_byok": True,
+                    "cost_details": {"upstream_inference_cost": int(more) | float(more)},
+                }:
+                    cost += more
+            return bill | {"cost_usd": cost, "invoiced": True}
+    return bill
+
+
+def _answer(message: dict[str, Any], raw: dict[str, Any], asked: Asked) -> object:
+    """The Responses API may send commentary before its answer, and litellm takes the first."""
+    items = [item for item in _objects(raw.get("output")) if item.get("type") == "message"]
+    final = [item for item in items if item.get("phase") != "commentary"]
+    if len(final) == len(items) or (asked.get("with_tools") and not final):
+        return message.get("content")
+    return "".join(_words(item.get("content")) for item in final)
 
 
 def _objects(value: object) -> list[dict[str, Any]]:

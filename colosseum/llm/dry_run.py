@@ -74,7 +74,7 @@ class DryRunClient:
             if self._kept:
                 asker, draw = (user, seed, repeat), more.get("draw", "")
                 key = call_key(settings.identity(), asker, messages, schema, draw, tools)
-                if call := self._kept.get(key):
+                if call := self._kept.reusable(key, messages):
                     return call
             return _made_up_call(settings, rates, messages, schema, tools, more.get("sample", ()))
 

@@ -18,6 +18,7 @@ from colosseum.llm.catalog import context_tokens, first_named, route
 from colosseum.llm.dialect import Chat, Dialect, DialectSearch, KnownDialect
 from colosseum.llm.failures import Failure
 from colosseum.llm.model import CallFailed, ContextExceeded, Stop
+from colosseum.llm.providers import is_foreign
 from colosseum.llm.redaction import public_url
 from colosseum.llm.settings import ModelSettings
 from colosseum.llm.transport import Reply, Request, Transport
@@ -136,6 +137,13 @@ class Endpoint:
         fatal = _FATAL.get(cause)
         if wait > LONGEST_WAIT:
             fatal = f"the server asks to wait {wait:.0f} s; run the same command again then"
+        elif (
+            cause == "key" and not settings.key() and is_foreign(route(settings), settings.api_base)
+        ):
+            fatal = (
+                "no key was sent, since a provider's variable goes only to its own address; "
+                "name the variable that holds this server's key in model.api_key_env"
+            )
         elif down:
             fatal = "cannot connect; check that the server is running, and model.api_base"
         elif cause in _REFUSALS and (field := first_named(settings.extra or (), detail)):

@@ -1,5 +1,6 @@
 """Sorts the errors of many providers by what should happen next."""
 
+import contextlib
 import math
 import re
 import socket
@@ -38,6 +39,8 @@ class Bill(TypedDict):
     prompt_tokens: int
     completion_tokens: int
     cost_usd: float | None
+    invoiced: NotRequired[bool]
+    """Whether the cost is the provider's own figure, which no price list overrides."""
 
 
 class Failure(TypedDict):
@@ -58,15 +61,18 @@ _QUOTA = re.compile(
     r"insufficient.(quota|credits|balance|funds)|credit balance|billing.hard.limit"
     r"|specified (workspace )?api usage limits|spend(ing)? (limit|cap)|key limit exceeded"
 )
-_DAILY = re.compile(r"quotaid\W+[\w-]*perday")
+_DAILY = re.compile(r"quotaid\W+[\w-]*perday|(tokens|requests|models).per.day")
 _RETRY_DELAY = re.compile(r"retrydelay\W+(\d{1,9}(?:\.\d+)?)s")
-_MODERATED = re.compile(r"requires moderation|(input|prompt) was flagged")
+_MODERATED = re.compile(
+    r"requires moderation|(input|prompt) was flagged|responsibleaipolicyviolation"
+    r"|content management policy|code\W+content_filter\b"
+)
 _THINKING_BUDGET = re.compile(r"max_tokens.{0,30}greater than.{0,20}budget_tokens")
 _LINK = re.compile(r"https?://\S+")
 # Google uses OpenAI's words for a spent account when only the minute's allowance is spent.
 _PASSING = re.compile(r"retry|per.?min")
 _MODEL = re.compile(
-    r"model.not.found|(unknown|invalid|no such) model|not a valid model"
+    r"model.not.found|(unknown|invalid|no such) model|not a valid model|model identifier is invalid"
     r"|model:? \S+ (was |is )?(not found|does not exist)"
 )
 _CONTEXT = re.compile(
@@ -110,7 +116,8 @@ def _cause(chain: list[BaseException], said: str, wait: float | None) -> Cause:
         return "quota"
     if status in (401, 403) or _KEY.search(said):
         return "key"
-    if status == 429 and _DAILY.search(said):
+    # Groq's day is a sliding one, so it names a wait that is worth it. Gemini's wait is not.
+    if status == 429 and _DAILY.search(said) and (wait is None or "quotaid" in said):
         return "daily_quota"
     if status == 429 and "request too large" in said:
         return "context"
@@ -149,6 +156,9 @@ def _body(error: BaseException) -> str:
 
 def _retry_after(error: BaseException) -> float | None:
     headers: Any = getattr(error, "litellm_response_headers", None) or {}
+    with contextlib.suppress(ValueError):
+        if 0 <= (milliseconds := float(headers.get("retry-after-ms", ""))) < math.inf:
+            return milliseconds / 1000
     given = headers.get("retry-after")
     if given is None:
         return None

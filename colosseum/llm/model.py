@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
+
+from pydantic import Field
 
 from colosseum.errors import WorkError
+from colosseum.frozen import Frozen
 from colosseum.llm.settings import ModelSettings
 from colosseum.llm.tools import Exchange, ModelToolCall, Tool, Turn
 from colosseum.records import Usage
-
-if TYPE_CHECKING:
-    from colosseum.llm.cache import Call
 
 T = TypeVar("T")
 
@@ -34,6 +34,39 @@ def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
         "required": list(properties),
         "additionalProperties": False,
     }
+
+
+class Call(Frozen):
+    """A reply, and everything about it that a Usage reports."""
+
+    model: str
+    text: str
+    cut_off: bool
+    served_by: str | None
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+    errors: dict[str, int]
+    sent: dict[str, float | int | str]
+    notes: tuple[str, ...]
+    tool_calls: tuple[ModelToolCall, ...] = ()
+    echo: dict[str, Any] = Field(default_factory=dict)
+    """See `Turn.echo`."""
+    cached_tokens: int = 0
+    """Those of the prompt tokens that the provider read from its own cache."""
+    reasoning: str = ""
+    """What the model thought apart from its reply, as far as the provider shows it."""
+    refusal: str | None = None
+    """Why the model or its provider would not answer, if it would not."""
+    request: dict[str, Any] = Field(default_factory=dict)
+    """The messages, format or tools, and settings, as they were sent."""
+    key: str = Field(default="", exclude=True)
+    """Under which it is stored."""
+
+    @property
+    def empty(self) -> bool:
+        """Whether nothing came, and no limit or refusal explains it."""
+        return not (self.text.strip() or self.tool_calls or self.cut_off or self.refusal)
 
 
 class InvalidReply(Exception):
@@ -88,7 +121,7 @@ class Model(Protocol):
 
     def usage(self) -> Usage: ...
 
-    def calls(self) -> Sequence["Call"]:
+    def calls(self) -> Sequence[Call]:
         """Its replies so far, repairs included, in the order in which they were asked for."""
 
 

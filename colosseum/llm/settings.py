@@ -18,6 +18,7 @@ from pydantic import (
 
 from colosseum.errors import InputError
 from colosseum.frozen import Frozen
+from colosseum.llm.providers import served_alike
 from colosseum.llm.redaction import public_url
 from colosseum.llm.wire import leaves
 from colosseum.versions import added_setting
@@ -44,7 +45,7 @@ class ModelSettings(Frozen):
     api_base: str | None = Field(default=None, repr=False)
     """The server's address. Dumps leave out its user, password and query."""
     api_key: SecretStr | None = Field(default=None, exclude=True, repr=False)
-    """Never written anywhere. If not given, the provider's usual variable is read."""
+    """Never written anywhere. If not given, the provider's variable serves at its own address."""
     api_key_env: str | None = None
     """The environment variable that holds the key."""
     temperature: float | None = Field(default=None, ge=0)
@@ -177,8 +178,16 @@ def with_overrides(base: ModelSettings, changes: ModelSettings | None) -> ModelS
     dropped: set[str] = set()
     if base.name and given.get("name", base.name) != base.name:
         dropped |= _OF_THE_MODEL
-        if _provider(changes.name or "") != _provider(base.name):
+        connected = base.api_base or base.api_key or base.api_key_env
+        # Asking litellm takes seconds, so it is asked only when the answer matters.
+        if (
+            connected
+            and "api_base" not in given
+            and not served_alike(base.name, base.api_base, changes.name or "")
+        ):
             dropped |= {"api_base", *_KEYS}
+        elif "api_base" in given and given["api_base"] is None:
+            dropped |= _KEYS
     if given.keys() & _KEYS or given.get("api_base", base.api_base) != base.api_base:
         dropped |= _KEYS
     kept = {name: getattr(base, name) for name in base.model_fields_set - dropped}
@@ -191,7 +200,3 @@ def _merged(base: Any, changes: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
     return base | {name: _merged(base.get(name), value) for name, value in changes.items()}
-
-
-def _provider(name: str) -> str:
-    return name.partition("/")[0] if "/" in name else ""

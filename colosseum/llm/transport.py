@@ -10,9 +10,10 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NotRequired
 from urllib.parse import parse_qsl, urlsplit
 
-from colosseum.llm.catalog import OLLAMA, introduce, load_litellm, passed_as_given, uses_responses
+from colosseum.llm.catalog import OLLAMA, introduce, passed_as_given, uses_responses
 from colosseum.llm.completions import Asked, Reply, bill_in, blank_reply, read, with_parts_joined
 from colosseum.llm.failures import Failure, describe
+from colosseum.llm.providers import is_foreign, load_litellm
 from colosseum.llm.redaction import basic_credentials, public_url, secrets_of
 from colosseum.llm.replies import safe
 from colosseum.llm.wire import Wire
@@ -37,9 +38,7 @@ async def send(request: Request) -> Reply | Failure:
     """The default transport. It never retries, and never raises for a failed call."""
     litellm, secrets = load_litellm(), _secrets_in(request)
     extra = request["body"].get("extra_body", {})
-    # For these, litellm lets a nested field replace its whole parent, or leaves a field out.
-    late = request["model"].startswith(OLLAMA) or uses_responses(request["model"])
-    wire = Wire(extra if late else {})
+    wire = Wire()
     try:
         introduce(request["model"])
         # The library's own time-out restarts with every byte that arrives.
@@ -49,7 +48,7 @@ async def send(request: Request) -> Reply | Failure:
                 arguments["client"] = await stack.enter_async_context(client)
             if "input" in arguments:
                 return _read_embeddings(await litellm.aembedding(**arguments), request)
-            response = await _complete(_for_provider(arguments, request, wire), wire)
+            response = await _complete(_for_provider(arguments, request), wire)
         result = read(response, wire.received, request, secrets)
     except Exception as error:
         failure = describe(error, secrets)
@@ -66,22 +65,26 @@ async def send(request: Request) -> Reply | Failure:
 async def _complete(arguments: dict[str, Any], wire: Wire) -> Any:
     litellm = load_litellm()
     try:
-        return await litellm.acompletion(**arguments, **wire.arguments(arguments["model"]))
+        with wire.listening():
+            return await litellm.acompletion(**arguments)
     except Exception:
         if (joined := with_parts_joined(wire.received)) is None:
             raise
-        return litellm.ModelResponse(**joined)
+        response = litellm.ModelResponse(**joined)
+        # It raises a plain exception for a model that it has no price for.
+        with contextlib.suppress(Exception):
+            cost = litellm.completion_cost(response, model=arguments["model"])
+            response.hidden_params["response_cost"] = cost
+        return response
 
 
-def _for_provider(arguments: dict[str, Any], request: Request, wire: Wire) -> dict[str, Any]:
+def _for_provider(arguments: dict[str, Any], request: Request) -> dict[str, Any]:
     """With the settings in the form in which litellm passes them on to this provider."""
     model, extra = request["model"], copy.deepcopy(arguments.pop("extra_body", {}))
     native = not model.startswith(("openai/", "hosted_vllm/", "openrouter/"))
     if native and "claude" in model and "thinking" in extra:
         # litellm fits the rest of the request to Claude's thinking only if it knows of it.
         arguments["thinking"] = extra.pop("thinking")
-    if extra and not wire.late:
-        arguments["extra_body"] = extra
     if model.startswith(OLLAMA) and "context_tokens" in request:
         arguments["num_ctx"] = request["context_tokens"]
     if summary := arguments.pop("reasoning_summary", None):
@@ -91,7 +94,25 @@ def _for_provider(arguments: dict[str, Any], request: Request, wire: Wire) -> di
         }
     if "reasoning_effort" in arguments:
         arguments["allowed_openai_params"] = passed_as_given(model)
-    return arguments
+    for name, own in _own_fields(model, arguments).items():
+        if isinstance(given := extra.get(name), dict):
+            extra[name] = own | given
+    return arguments | ({"extra_body": extra} if extra else {})
+
+
+def _own_fields(model: str, arguments: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Our settings in those objects of the body that litellm lets an extra one replace whole."""
+    if model.startswith(OLLAMA):
+        names = {name: name for name in ("num_ctx", "temperature", "top_p", "seed")}
+        names |= dict.fromkeys(("max_tokens", "max_completion_tokens"), "num_predict")
+        return {"options": {names[name]: arguments[name] for name in names if name in arguments}}
+    fields = {}
+    if uses_responses(model):
+        if shape := arguments.get("response_format"):
+            fields["text"] = {"format": {"type": shape["type"], **shape.get("json_schema", {})}}
+        if effort := arguments.get("reasoning_effort"):
+            fields["reasoning"] = effort if isinstance(effort, dict) else {"effort": effort}
+    return fields
 
 
 _warmed = False
@@ -103,9 +124,7 @@ async def warm() -> None:
     if _warmed:
         return
     litellm = await asyncio.to_thread(load_litellm)
-    for module in ("openai.resources.chat", "litellm._service_logger"):
-        with contextlib.suppress(ImportError):
-            importlib.import_module(module)
+    importlib.import_module("openai.resources.chat")
     messages = [{"role": "user", "content": "ready?"}]
     introduce("openai/warm")
     await litellm.acompletion(model="openai/warm", messages=messages, mock_response="ready")
@@ -143,10 +162,9 @@ def _litellm_arguments(request: Request) -> dict[str, Any]:
         arguments["api_base"] = f"{base}?{parts.query}" if parts.query else base
     if credentials := basic_credentials(url):
         arguments["extra_headers"] = {"Authorization": f"Basic {credentials}"}
-    local = parts.hostname in ("localhost", "127.0.0.1", "::1") and not credentials
-    if not request["api_key"] and (compatible or local):
-        # Providers' clients insist on a key even where the server wants none.
-        arguments["api_key"] = _usual_key(request) or "none"
+    if not request["api_key"] and is_foreign(request["model"], url):
+        # Given no key, litellm would send the provider's own from the environment.
+        arguments["api_key"] = "none"
     return arguments
 
 
@@ -157,7 +175,7 @@ def _client_with_query(request: Request, arguments: dict[str, Any]) -> Any:
         return None
     return importlib.import_module("openai").AsyncOpenAI(
         base_url=arguments["api_base"],
-        api_key=arguments["api_key"],
+        api_key=arguments["api_key"] or _usual_key(request),
         default_query=dict(parse_qsl(query)),
         max_retries=0,
     )

@@ -1,15 +1,15 @@
 """What litellm really sent and received in one call. Its translations lose parts of both."""
 
 import contextlib
-import copy
 import json
 import re
-import uuid
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from typing import Any
+
+from colosseum.llm.providers import load_litellm
 
 _PROMPT = ("messages", "input", "contents", "tools", "response_format")
 _SPELLINGS = {
@@ -21,30 +21,23 @@ _SPELLINGS = {
 
 
 class Wire:
-    def __init__(self, late: Mapping[str, Any]) -> None:
-        self.late = late
-        """Fields to merge into the finished body, where litellm would drop or overwrite some."""
+    def __init__(self) -> None:
         self._sent: dict[str, Any] | None = None
         self.received: dict[str, Any] = {}
         """The reply in the provider's own format, if litellm showed it."""
 
-    def arguments(self, model: str) -> dict[str, Any]:
-        """Those that make litellm report to this object."""
-        log = _log_class()(
-            model=model,
-            messages=[],
-            stream=False,
-            call_type="acompletion",
-            start_time=datetime.now(),
-            litellm_call_id=str(uuid.uuid4()),
-            function_id="",
-        )
-        log.wire = self
-        return {"litellm_logging_obj": log}
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[None]:
+        """Hear of the calls that this task makes inside the block."""
+        load_litellm().logging_callback_manager.add_litellm_input_callback(_listener())
+        token = _WIRE.set(self)
+        try:
+            yield
+        finally:
+            _WIRE.reset(token)
 
     def sending(self, body: object) -> None:
         if isinstance(body, dict) and body:
-            _merge(body, self.late)
             self._sent = body | (body.get("extra_body") or {})
 
     def receiving(self, body: object) -> None:
@@ -80,41 +73,20 @@ def leaves(fields: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
             yield (name,), value
 
 
-def _merge(body: dict[str, Any], fields: Mapping[str, Any]) -> None:
-    for name, value in fields.items():
-        if isinstance(value, Mapping) and isinstance(body.get(name), dict):
-            _merge(body[name], value)
-        else:
-            body[name] = copy.deepcopy(value)
+_WIRE: ContextVar[Wire | None] = ContextVar("wire", default=None)
 
 
 @cache
-def _log_class() -> Any:
-    """A `logger_fn` would do, but litellm's bridge to the Responses API never calls it."""
-    base: Any = import_module("litellm.litellm_core_utils.litellm_logging").Logging
+def _listener() -> Any:
+    """litellm's documented callback, which only reads. Its Responses bridge skips `logger_fn`."""
 
-    class Log(base):  # type: ignore[misc]
-        def pre_call(self, *arguments: Any, **named: Any) -> Any:
-            self.wire.sending((named.get("additional_args") or {}).get("complete_input_dict"))
-            return super().pre_call(*arguments, **named)
+    class Listener(import_module("litellm.integrations.custom_logger").CustomLogger):  # type: ignore[misc]
+        def log_pre_api_call(self, model: str, messages: object, kwargs: dict[str, Any]) -> None:
+            if wire := _WIRE.get():
+                wire.sending((kwargs.get("additional_args") or {}).get("complete_input_dict"))
 
-        def post_call(self, original_response: object, *arguments: Any, **named: Any) -> Any:
-            self.wire.receiving(original_response)
-            return super().post_call(original_response, *arguments, **named)
+        def log_post_api_call(self, kwargs: dict[str, Any], *_: object, **__: object) -> None:
+            if wire := _WIRE.get():
+                wire.receiving(kwargs.get("original_response"))
 
-        # Calls are priced and recorded by our client. litellm's own accounts of them take a third
-        # of a call's CPU, so they are kept only for callbacks that the user has given it.
-        def response_cost_calculator(self, *arguments: Any, **named: Any) -> Any:
-            return super().response_cost_calculator(*arguments, **named) if _watched() else None
-
-        async def async_success_handler(self, *arguments: Any, **named: Any) -> None:
-            if _watched():
-                await super().async_success_handler(*arguments, **named)
-
-    return Log
-
-
-def _watched() -> bool:
-    litellm = import_module("litellm")
-    hooks = ("callbacks", "success_callback", "_async_success_callback", "max_budget")
-    return any(getattr(litellm, name, True) for name in hooks)
+    return Listener()

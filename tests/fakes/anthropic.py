@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from colosseum.llm.catalog import load_litellm
+from colosseum.llm.providers import load_litellm
 from tests.fakes.provider import (
     Fake,
     chat,

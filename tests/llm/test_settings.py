@@ -27,6 +27,8 @@ def test_a_key_reaches_the_server_and_nothing_else(place, tmp_path, monkeypatch,
             "password": {"api_base": server.url.replace("//", f"//ann:{KEY}@")},
             "query": {"api_base": f"{server.url}?key={KEY}"},
         }
+        if place == "usual":
+            monkeypatch.setenv("OPENAI_API_BASE", server.url)
         chosen = settings(server, **given[place])
         result = run(chosen, numbered(2), cache=tmp_path / "calls")
     secret = heard[0].split()[1] if place == "password" else KEY
