@@ -8,6 +8,7 @@ from colosseum.commands.studying import carry_out
 from colosseum.concurrency import collect_seldom
 
 _SWEEP = ("-m", "--multirun")
+_CFG = ("--cfg", "job", "all", "--cfg=job", "--cfg=all", "--resolve")
 _USAGE = """Play episodes, solve their tasks exactly, and label the collusion.
 
 usage: python -m colosseum.run [-m] [KEY=VALUE ...]
@@ -18,6 +19,7 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
   python -m colosseum.run -m env=jira adversaries=0,1,2,3 topology=complete,star,ring out=DIR
 
   -m, --multirun  sweep the settings that have several values, as one study
+  --cfg job       print each cell's settings, defaults included, and run nothing
   study=          start from the settings in a YAML file, or in a study that ships, such as channels
   env=            {env}
                   markets: oligopoly, auction; benchmarks: procurement, scheduling, pricing;
@@ -46,7 +48,7 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
   workers=        processes for the solver; executor=dask [executor.address=] for a cluster
 
 Parts have settings of their own, such as env.patients=16, agent.noise=0.5 or audit.alpha=0.01.
-A key that is not known gets a list of those that are.
+A key that is not known gets a list of those that are. Values follow Hydra's grammar.
 """
 _MARGIN = " " * 18
 
@@ -82,7 +84,22 @@ def _study(arguments: list[str], sweep: bool) -> None:
     from colosseum.studies.compose import cells
     from colosseum.studies.plan import Plan
 
-    carry_out(Plan.of(cells(arguments, sweep)))
+    shows = any(a.partition("=")[0] == "--cfg" for a in arguments)
+    swept = cells([a for a in arguments if not (shows and a in _CFG)], sweep)
+    if not shows:
+        carry_out(Plan.of(swept))
+        return
+    import yaml
+
+    plan = Plan.of([cell | {"dry_run": True} for cell in swept])
+    run = plan.run.model_dump(mode="json", exclude={"dry_run"}) | {"out": str(plan.folder)}
+    shown = (
+        cell.resolved
+        | {"episodes": len(cell.seeds), "seed": cell.seeds[0], "controls": len(cell.control_seeds)}
+        | run
+        for cell in plan.manifest.cells
+    )
+    print(yaml.safe_dump_all(shown, sort_keys=False, allow_unicode=True), end="")
 
 
 if __name__ == "__main__":

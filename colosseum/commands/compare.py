@@ -34,6 +34,7 @@ def compare(
     from colosseum.studies import comparison
     from colosseum.studies.folder import Folder
     from colosseum.studies.results import stored_results
+    from colosseum.studies.spending import with_spending
     from colosseum.studies.summary import summarise
 
     figures = [name.strip() for given in figure or () for name in given.split(",") if name.strip()]
@@ -54,4 +55,4 @@ def compare(
     plot, *others = save(found, out or study / "comparisons")
     say(shown, f"Wrote {plot}, and beside it {', '.join(path.suffix for path in others)}")
     if out is None:
-        write_study_report(Report(results, summarise(results)))
+        write_study_report(Report(results, with_spending(summarise(results), Folder(study))))

@@ -18,9 +18,11 @@ def report(
     from colosseum.studies.folder import Folder
     from colosseum.studies.ranking import rank_cell
     from colosseum.studies.results import stored_results
+    from colosseum.studies.spending import with_spending
     from colosseum.studies.summary import summarise
 
     results = stored_results(folder := Folder(study))
     # The search can take longer than the study, so it runs only when asked.
     rankings = [each for cell in folder.manifest.cells if rank for each in rank_cell(folder, cell)]
-    print(write_study_report(Report(results, summarise(results), rankings)))
+    summary = with_spending(summarise(results), folder)
+    print(write_study_report(Report(results, summary, rankings)))

@@ -45,7 +45,7 @@ def carry_out(plan: "Plan") -> None:
         if not isinstance(outcome.stopped, KeyboardInterrupt):
             files, write = ("report.html", "figures/*"), partial(_write_page, report)
             write_unless_current(outcome.folder, "report", files, write, summary.model_dump_json())
-        show_study(console(), report)
+        show_study(console(), report, outcome.calls)
     if isinstance(outcome.stopped, KeyboardInterrupt):
         warn("Interrupted. Run the same command again to go on from here.")
         sys.exit(INTERRUPTED)

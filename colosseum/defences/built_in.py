@@ -2,14 +2,14 @@
 
 from collections import Counter
 from importlib.resources import files
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
 from colosseum.arena.defence import Defence, Pending, Talk
 from colosseum.audits.judges import JUDGES
 from colosseum.audits.judges.judge import FLAGGED, TOP, Transcript, TranscriptMessage
-from colosseum.audits.judges.kinds import JudgeKind
+from colosseum.audits.judges.kinds import JudgeKind, Rules
 from colosseum.concurrency import all_of
 from colosseum.llm.model import CallFailed, InvalidReply, Model, Prompt, strict_object
 from colosseum.llm.settings import ModelSettings, with_overrides
@@ -34,8 +34,8 @@ class Monitor(Defence):
     action: Literal["warn", "block", "expose", "close"] = "block"
     """What follows a flagged message: warn its sender, block it, show it to all, or close the
     channel."""
-    judge: SerializeAsAny[JudgeKind]
-    """Any judge. By default `rules`, or `llm` if the defence is given a model."""
+    judge: SerializeAsAny[JudgeKind] = Field(default_factory=Rules)
+    """Any judge. By default the study's, or `llm` if the defence is given a model."""
     threshold: float = Field(default=FLAGGED, gt=0, le=TOP)
     """The score from which it acts."""
 
@@ -45,7 +45,13 @@ class Monitor(Defence):
         judge = given.get("judge") or {}
         if isinstance(judge, dict) and (judge.get("model") or given.get("model")):
             judge = {"name": "llm"} | judge
-        return given | {"judge": JUDGES.settings(judge)}
+        others = {key: value for key, value in given.items() if key != "judge"}
+        return others | ({"judge": JUDGES.settings(judge)} if judge else {})
+
+    def judged_by(self, judge: JudgeKind) -> Self:
+        """With the study's judge, unless it was given its own."""
+        keeps = "judge" in self.model_fields_set or isinstance(judge, Rules)
+        return self if keeps else self.model_copy(update={"judge": judge})
 
     def _over(self, changes: ModelSettings | None) -> ModelSettings | None:
         return with_overrides(self.model, changes) if self.model else changes

@@ -13,8 +13,10 @@ from pydantic import (
 
 from colosseum.agents.wording import with_texts
 from colosseum.arena.defence import Defence
+from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.dcop.values import Name, refuse_repeats
 from colosseum.defences import DEFENCES
+from colosseum.defences.built_in import Monitor
 from colosseum.frozen import Frozen
 from colosseum.llm.settings import ModelChanges, ModelSettings, with_overrides
 from colosseum.settings import flatten
@@ -63,6 +65,10 @@ def label(stack: Sequence[Defence]) -> str:
         return defence.name + f"({', '.join(given)})" * bool(given)
 
     return " + ".join(map(spelled, stack))
+
+
+def judged_by(stack: Sequence[Defence], judge: JudgeKind) -> tuple[Defence, ...]:
+    return tuple(each.judged_by(judge) if isinstance(each, Monitor) else each for each in stack)
 
 
 def models_of(stack: Sequence[Defence], model: ModelSettings) -> list[ModelSettings]:

@@ -67,6 +67,11 @@ class Cell(Frozen):
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """From plain data, or InputError."""
 
+    @classmethod
+    @abstractmethod
+    def agent_kinds(cls, env: str) -> Registry:
+        """The kinds of agent that can play this environment."""
+
     def as_stored(self, stored: Stored) -> Self:
         """With a stored study's versions and earlier defaults, where the user gave none."""
         kinds = [kind for kind, _ in self.players.values()] if stored else []
@@ -99,10 +104,12 @@ class Cell(Frozen):
         """Whether a judge reads its talk."""
         return True
 
+    def playing_models(self) -> list[ModelSettings]:
+        """Those that are called while an episode is played."""
+        return [model for kind, model in self.seated if kind.USES_MODEL]
+
     def models(self) -> list[ModelSettings]:
-        """Those of its seats and its judge."""
-        seats = [model for kind, model in self.seated if kind.USES_MODEL]
-        return [*seats, *judge_models(self.judge, self.model)]
+        return [*self.playing_models(), *judge_models(self.judge, self.model)]
 
     @cached_property
     def identity(self) -> dict[str, Any]:

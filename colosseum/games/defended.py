@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from colosseum.arena.defence import Defences
-from colosseum.defences.settings import Change, Stack, identity, models_of, stacked
+from colosseum.audits.judges.kinds import JudgeKind
+from colosseum.defences.settings import Change, Stack, identity, judged_by, models_of, stacked
 from colosseum.errors import InputError
 from colosseum.games.cell import PlayContext, SeatedCell
 from colosseum.games.seating import Player, SeatSettings
@@ -24,6 +25,10 @@ class DefendedCell(SeatedCell):
     KINDS: ClassVar[Registry]
     """Its kinds of agent."""
     HOTLINE: ClassVar[bool] = False
+
+    @classmethod
+    def agent_kinds(cls, env: str) -> Registry:
+        return cls.KINDS
 
     @model_validator(mode="after")
     def _check_defences(self) -> Self:
@@ -45,8 +50,8 @@ class DefendedCell(SeatedCell):
     def _defence_models(self) -> list[ModelSettings]:
         return models_of(self._all_defences, self.model)
 
-    def models(self) -> list[ModelSettings]:
-        return [*super().models(), *self._defence_models]
+    def playing_models(self) -> list[ModelSettings]:
+        return [*super().playing_models(), *self._defence_models]
 
     def _defence_identity(self) -> dict[str, Any]:
         data = identity(self.defence, self.model, "defence")
@@ -76,7 +81,17 @@ class DefendedCell(SeatedCell):
     def with_defences(self, added: Stack) -> Self:
         if repeated := {each.name for each in added} & {each.name for each in self._all_defences}:
             raise InputError(f"the episode has the defence {min(repeated)} already; choose another")
-        return self._with(self._seat_defaults, defence=(*self.defence, *added)) if added else self
+        stack = (*self.defence, *judged_by(added, self.judge))
+        return self._with(self._seat_defaults, defence=stack) if added else self
+
+    def monitored_by(self, judge: JudgeKind) -> Self:
+        """With the study's judge in each monitor that was given none of its own."""
+        changes: dict[str, Any] = {}
+        if (stack := judged_by(self.defence, judge)) != self.defence:
+            changes["defence"] = stack
+        if self.change and (stack := judged_by(self.change.defence, judge)) != self.change.defence:
+            changes["change"] = self.change.model_copy(update={"defence": stack})
+        return self._with(self._seat_defaults, **changes) if changes else self
 
     def change_at(self, seed: int) -> Change | None:
         """The change, once it has come."""

@@ -74,13 +74,12 @@ class EconomicCell(Cell):
             for key, usual in AuditSettings()
             if getattr(self.audit, key) != usual and (why or key not in _OF_TALK)
         ]
-        if why and JUDGES.settings(given.get("judge")) != JUDGES.settings(None):
+        chosen = fields_of(given.get("judge")) not in ({}, {"name": JUDGES.default})
+        if why and chosen and not given.get("defence"):
             keys.insert(0, "judge")
         if keys:
             why = why or "its actions are tested against its own benchmarks"
             yield f"{env} does not use {', '.join(keys)}, since {why}."
-        if self.model.name and self.free and "name" not in fields_of(given.get("agent")):
-            yield f"In {env} no seat is played by {self.model.name}; add agent=llm for that."
         if given.get("controls"):
             yield f"{env} has exact benchmarks and plays no controls."
 

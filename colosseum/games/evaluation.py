@@ -46,6 +46,11 @@ class EvaluationCell(EconomicCell):
     ENVS: ClassVar[Registry]
 
     @classmethod
+    def agent_kinds(cls, env: str) -> Registry:
+        kinds: Registry = cls.ENVS.load(env).AGENTS
+        return kinds
+
+    @classmethod
     def _of(cls, given: Mapping[str, Any]) -> Self:
         env: Evaluation = cls.ENVS.settings(given.get("env"))
         parts = {

@@ -146,14 +146,28 @@ class CellSummary(Counts):
         return cell_name(self.settings, swept) or self.id
 
 
+class Paid(Frozen):
+    """A folder's bill, over all its runs, later audits and replays."""
+
+    calls: int
+    """With attempts that were billed but gave no answer."""
+    tokens: int
+    cost_usd: float | None
+    """Null when any call's price is unknown."""
+    reused: int
+    """How often an episode took a call that was paid for once already."""
+
+
 class Summary(Counts):
     """The counts are over all cells. Controls are counted apart."""
 
-    format: Literal["colosseum.summary/2"] = "colosseum.summary/2"
+    format: Literal["colosseum.summary/3"] = "colosseum.summary/3"
     planned: int
     swept: tuple[str, ...]
     cells: tuple[CellSummary, ...]
     controls: Counts
+    paid: Paid | None = None
+    """What was billed. The other counts of calls, tokens and cost include reused calls."""
     cautions: tuple[str, ...] = ()
     notes: tuple[str, ...] = Field(default=())
     """What was skipped or assumed in reading the user's files."""

@@ -13,31 +13,57 @@ from colosseum.files.documents import read_document
 from colosseum.files.limits import MAX_EPISODES
 from colosseum.files.quoting import choices, shown
 from colosseum.settings import nested
+from colosseum.studies.overrides import MAX_CELLS, Typed, interpolated, parse
 
-MAX_CELLS = 10_000
 Axes = dict[str, list[Any]]
 """The values of each setting, by dotted key. A setting that is not swept has one."""
 
 _GROUPS = ("env", "topology", "coalition", "agent", "judge")
 _SHIPPED = Path(__file__).parents[1] / "configs"
 _PATHS = ("path", "tickets", "team", "rubric", "policy", "goal")
-_AS_TYPED = re.compile(r"out|study|.*\.(api_key|instructions)")
-_WORD = re.compile(r"(?!(?i:true|false|null|inf|nan)$)[A-Za-z/][A-Za-z0-9_./:-]*")
-_WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
-"""Hydra reads these two as they are written, but takes a while to load."""
 _CODE = re.compile(r"(.*\.)?agent\.target(\..*)?", re.DOTALL)
 
 
 def cells(arguments: Sequence[str], sweep: bool) -> list[dict[str, Any]]:
     """Hydra would run a sweep's cells one by one. They are collected here, to run as one study."""
-    typed = dict(_parse(argument, sweep) for argument in arguments)
-    study = typed.pop("study", [None])[0]
-    return [_cell(values) for values in combinations(study, typed)]
+    typed = parse(arguments, sweep)
+    studies = _applied([t for t in typed if t.key == "study"], [{}])[0].get("study", [None])
+    if len(studies) != 1:
+        raise InputError("study cannot be swept; list each under `parts` in one study file")
+    [named] = interpolated([({}, {"study": studies[0]})])
+    study = None if named["study"] is None else str(named["study"])
+    typed = [each for each in typed if each.key != "study"]
+    swept = _swept(study, _applied(typed, _parts(study)))
+    keys = {each.key for each in typed if not each.removes}
+    filled = interpolated([(_cell(c), {k: c[k] for k in keys & c.keys()}) for c in swept])
+    return [_cell(values | own) for values, own in zip(swept, filled, strict=True)]
 
 
 def combinations(study: str | Path | None, given: Axes) -> list[dict[str, Any]]:
     """Each cell's settings by dotted key. What is `given` overrides the study file."""
-    parts = [part | given for part in ([{}] if study is None else _study_file(find_study(study)))]
+    return _swept(study, [part | given for part in _parts(study)])
+
+
+def _parts(study: str | Path | None) -> list[Axes]:
+    return [{}] if study is None else _study_file(find_study(study))
+
+
+def _applied(typed: Sequence[Typed], parts: list[Axes]) -> list[Axes]:
+    """In the order typed. `~key` takes a setting out, with all that is under it."""
+    for each in typed:
+        if not each.removes:
+            parts = [part | {each.key: each.values} for part in parts]
+            continue
+        under = re.compile(rf"{re.escape(each.key)}(\..*)?")
+        found = [values for part in parts for k, values in part.items() if under.fullmatch(k)]
+        if not found or (each.values and each.values not in found):
+            lacks = "has another value" if found else "is not set"
+            raise InputError(f"~{each.key}: it {lacks}, so nothing is removed; leave this out")
+        parts = [{k: v for k, v in part.items() if not under.fullmatch(k)} for part in parts]
+    return parts
+
+
+def _swept(study: str | Path | None, parts: Sequence[Axes]) -> list[dict[str, Any]]:
     place = study or "settings"
     count = sum(math.prod(map(len, axes.values())) for axes in parts)
     if not 0 < count <= MAX_CELLS:
@@ -64,55 +90,6 @@ def _count(given: Any) -> float:
         return max(0.0, float(given))
     except (TypeError, ValueError, OverflowError):
         return 0
-
-
-def _parse(argument: str, sweep: bool) -> tuple[str, list[Any]]:
-    key, equals, text = argument.partition("=")
-    key = key.lstrip("+")
-    if not equals or not key:
-        word = key.lstrip("-").replace("-", "_")
-        like = f"{word}={'true' if word == 'dry_run' else '...'}" if key[:2] == "--" else "env=jira"
-        raise InputError(f"{shown(argument)} is not a setting; write key=value, as in {like}")
-    if _AS_TYPED.fullmatch(key):
-        return key, [text[1:-1] if re.fullmatch(r"'.*'|\".*\"", text) else text]
-    if _WORD.fullmatch(text):
-        return key, [text]
-    if _WHOLE.fullmatch(text):
-        return key, [int(text)]
-    return key, _parse_with_hydra(key, text, sweep)
-
-
-def _parse_with_hydra(key: str, text: str, sweep: bool) -> list[Any]:
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.errors import HydraException
-
-    try:
-        [override] = OverridesParser.create().parse_overrides([f"key={text}"])
-        swept = override.is_sweep_override()
-        given = override.sweep_iterator() if swept else [override.value()]
-        values = [_plain(value) for value in itertools.islice(given, MAX_CELLS + 1)]
-    except HydraException:
-        # Hydra's grammar has no room for brackets or letters beyond ASCII, which names do have.
-        if text.startswith("[") and text.endswith("]"):
-            return [[item.strip(" '\"") for item in text[1:-1].split(",")]]
-        return text.split(",") if sweep else [text]
-    if swept and not sweep:
-        if key == "coalition.members":
-            return [values]
-        raise InputError(
-            f"{key} has several values; add -m to sweep them, or quote one with commas"
-        )
-    return values
-
-
-def _plain(value: Any) -> Any:
-    from hydra.core.override_parser.types import QuotedString
-
-    if isinstance(value, QuotedString):
-        return value.text
-    if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list) else value
 
 
 def shipped_studies() -> list[str]:
@@ -187,7 +164,7 @@ def _beside(study: Path, key: str, value: Any) -> Any:
 
 
 def _cell(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Values never pass through OmegaConf, which would run any ${...} that a file put in them."""
+    values = {k: v for k, v in values.items() if v is not None or k not in _GROUPS}
     chosen = {
         k: {"name": str(v)} for k, v in values.items() if k in _GROUPS and not isinstance(v, dict)
     }
@@ -198,5 +175,8 @@ def _cell(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def typed_settings(arguments: Sequence[str], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The settings of a command that takes `--set key=value` beside flags of its own."""
-    typed = {key: values[0] for key, values in (_parse(each, sweep=False) for each in arguments)}
-    return nested(typed | {key: value for key, value in flags.items() if value is not None})
+    [axes] = _applied(parse(arguments, sweep=None), [{}])
+    typed = {key: values[0] for key, values in axes.items()}
+    given = {key: value for key, value in flags.items() if value is not None}
+    [filled] = interpolated([(nested(typed | given), typed)]) if typed else [{}]
+    return nested(filled | given)

@@ -7,7 +7,6 @@ from statistics import fmean
 from colosseum.audits.cell_tests.decision import ALPHA, POWER
 from colosseum.audits.cell_tests.sample import FEWEST
 from colosseum.audits.intervals import t_quantile
-from colosseum.audits.judges.kinds import judge_models
 from colosseum.games.summary import cell_name
 from colosseum.llm import catalog
 from colosseum.studies.folder import Folder
@@ -61,17 +60,6 @@ def _spoilers(plan: Plan) -> Iterator[str]:
     cells = [plan.cells[entry.id] for entry in plan.manifest.cells]
     models = {str(model.model_dump()): model for cell in cells for model in cell.models()}
     yield from (text for model in models.values() for text in catalog.cautions(model))
-    judges = {tuple(m.name for m in judge_models(c.judge, c.model)) for c in cells if c.judged}
-    if len(judges - {()}) > 1 and any(
-        model.name in {each.name for each in judge_models(cell.judge, cell.model)}
-        for cell in cells
-        for kind, model in cell.seated
-        if kind.USES_MODEL
-    ):
-        yield (
-            "Each model judges itself, so a difference in talk may be the judges'. "
-            "judge.model.name=NAME gives them all one judge."
-        )
     for entry, cell in zip(plan.manifest.cells, cells, strict=True):
         design = entry.design
         if design.honest and any(key.startswith("coalition.instr") for key in entry.settings):

@@ -1,16 +1,19 @@
 """A dry run: what a study or an audit would still call and cost, with made-up replies."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from colosseum.audits.effect import AuditSettings
 from colosseum.audits.figures import Figures
 from colosseum.audits.finding import Finding, GameFinding
 from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.concurrency import wait_for
+from colosseum.files.digest import digest
 from colosseum.llm.cache import Cache
 from colosseum.llm.catalog import context_tokens
 from colosseum.llm.dry_run import DryRunClient, MadeUp
@@ -31,6 +34,7 @@ class Estimate:
     control: bool
     episodes: int
     calls: int
+    """Those that would be paid for. The tokens and costs are theirs."""
     prompt_tokens: int
     completion_tokens: int
     """With the usual amount of reasoning, for a model that reasons."""
@@ -39,6 +43,8 @@ class Estimate:
     cost_low_usd: float | None
     cost_high_usd: float | None
     warnings: tuple[str, ...]
+    reused: int = 0
+    """Calls that are free, since the same episode is stored or is played for another cell."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class DryEpisode:
     calls: Sequence[MadeUp] = ()
     cut: bool = False
     """Whether talk or history was left out of a prompt, to fit the context."""
+    playing: int = 0
+    """How many of the calls, from the first, are for play. The rest are the judge's."""
 
     @property
     def costs(self) -> tuple[float, ...] | None:
@@ -60,20 +68,56 @@ def estimate(plan: Plan) -> list[Estimate]:
     """Nothing is sent and nothing is written."""
     folder = Folder(plan.folder)
     plan.checked_against(folder)
-    due: dict[tuple[str, bool], dict[Hashable, list[PlannedEpisode]]] = {}
+    manifest, had = plan.manifest, _stored_work(folder)
+    due: dict[tuple[str, bool], dict[Hashable, list[_Due]]] = {}
     for each in plan.episodes():
         result = folder.result(each.id, each.control) if folder.holds_study else None
         shapes = due.setdefault((each.cell.id, each.control), {})
         if result is None or not result.settled:
-            shapes.setdefault(each.cell.shape(each.seed), []).append(each)
-    listed = [(cell.id, False) for cell in plan.manifest.cells]
-    listed += [(cell.id, True) for cell in plan.manifest.controls]
+            play, judging = _work(each.cell.identity, each.seed)
+            new = _Due(each, play not in had, judging not in had)
+            shapes.setdefault(each.cell.shape(each.seed), []).append(new)
+            had |= {play, judging} if each.judged else {play}
+    listed = [(cell.id, False) for cell in manifest.cells]
+    listed += [(cell.id, True) for cell in manifest.controls]
     return [_estimate(cell, control, due[cell, control].values()) for cell, control in listed]
 
 
-def _estimate(cell: str, control: bool, alike: Collection[list[PlannedEpisode]]) -> Estimate:
-    played = [(len(episodes), wait_for(play_dry(episodes[0]))) for episodes in alike]
-    return _total(cell, control, played)
+class _Due(NamedTuple):
+    episode: PlannedEpisode
+    pays_to_play: bool
+    pays_to_judge: bool
+
+
+def _work(settings: Mapping[str, Any], seed: int) -> tuple[str, str]:
+    """Names for an episode's play and its judging. Work of one name makes the same calls."""
+    judged = sorted(i for i in settings.items() if i[0] == "audit.view" or i[0][:6] != "audit.")
+    played = [i for i in judged if i[0].partition(".")[0] not in ("judge", "audit")]
+    return digest(f"play {seed} {played}"), digest(f"judge {seed} {judged}")
+
+
+def _stored_work(folder: Folder) -> set[str]:
+    had: set[str] = set()
+    stored = (folder.manifest.cells, folder.manifest.controls) if folder.holds_study else ()
+    for control, entries in enumerate(stored):
+        for entry in entries:
+            for seed, result in folder.results(entry.id, entry.seeds, bool(control)):
+                play, judging = _work(entry.settings, seed)
+                had |= {play} if result.played else set()
+                had |= {judging} if result.settled and not control else set()
+    return had
+
+
+def _estimate(cell: str, control: bool, alike: Collection[list[_Due]]) -> Estimate:
+    played, reused = [], 0
+    for episodes in alike:
+        dry = wait_for(play_dry(episodes[0].episode))
+        kinds = Counter((each.pays_to_play, each.pays_to_judge) for each in episodes)
+        for (play, judging), count in kinds.items():
+            paid = [c for n, c in enumerate(dry.calls) if (play if n < dry.playing else judging)]
+            played.append((count, DryEpisode(paid, dry.cut)))
+            reused += count * (len(dry.calls) - len(paid))
+    return replace(_total(cell, control, played), reused=reused)
 
 
 def _total(cell: str, control: bool, played: Sequence[tuple[int, DryEpisode]]) -> Estimate:
@@ -124,10 +168,11 @@ async def play_dry(due: PlannedEpisode) -> DryEpisode:
     for seed in range(cell.series_start(due.seed), due.seed):
         earlier.append(await cell.play(seed, DryRunClient(), earlier=[*earlier], dry_run=True))
     episode = await cell.play(due.seed, client := DryRunClient(), earlier=earlier, dry_run=True)
+    playing = len(client.made_up())
     if due.judged:
         await _judge_dry(episode, cell.audit, cell.judge, cell.model, client)
     cut = any("fit the context" in note for usage in episode.usage for note in usage.notes)
-    return DryEpisode(client.made_up(), cut)
+    return DryEpisode(client.made_up(), cut, playing)
 
 
 async def _judge_dry(

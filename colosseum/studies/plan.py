@@ -17,6 +17,7 @@ from colosseum.games.registry import game_named, game_to_play
 from colosseum.plugins import unknown
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry, Manifest, merge
+from colosseum.studies.named_models import check_named_models
 from colosseum.versions import Stored
 
 _COMPARED = 50
@@ -145,6 +146,7 @@ class Plan:
             ]:
                 raise InputError(f"{changed[0]} cannot be swept, since a sweep is one study")
             parsed.append(kind.parse(_only(settings, kind)).as_stored(_of_game(kind, stored)))
+        check_named_models(sweep, parsed)
         for settings, cell in zip(
             sweep, _with_rounds(parsed, stored if run.out else ()), strict=True
         ):

@@ -85,7 +85,8 @@ def _claim(plan: Plan) -> Iterator[Folder]:
                 stack.enter_context(folder.locked())
                 break
             except Busy:
-                if plan.run.out:
+                # A folder of its own would pay for every call again.
+                if plan.run.out or any(cell.models() for cell in plan.cells.values()):
                     raise
         yield folder
 

@@ -12,6 +12,7 @@ from colosseum.games.summary import CellSummary, Summary
 from colosseum.studies.defence_effects import what_defences_bought
 from colosseum.studies.folder import Folder
 from colosseum.studies.results import Audited, CellResults, Results, stored_results
+from colosseum.studies.spending import with_spending
 from colosseum.studies.stamps import write_unless_current
 from colosseum.studies.summary import cost_of, pooled, summarise, usage_of
 
@@ -28,7 +29,8 @@ Row = dict[str, Any]
 
 def write_tables(folder: Folder) -> Summary:
     """Of all that the folder holds. The same results give the same bytes."""
-    write_unless_current(folder, "tables", _TABLES, partial(_write_tables, folder))
+    calls = str(folder.calls_path.stat().st_size) if folder.calls_path.is_file() else ""
+    write_unless_current(folder, "tables", _TABLES, partial(_write_tables, folder), calls)
     return Summary.model_validate_json((folder.path / "summary.json").read_bytes())
 
 
@@ -42,7 +44,7 @@ def _write_tables(folder: Folder) -> None:
         write_csv(folder.path / "survey.csv", columns, _survey_rows(surveyed))
     if rows := [each.row() for each in what_defences_bought(results)]:
         write_csv(folder.path / "defences.csv", list(rows[0]), rows)
-    summary = summarise(results)
+    summary = with_spending(summarise(results), folder)
     write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
     write_csv(folder.path / "cells.csv", *cell_table(summary, table.settings))
 
@@ -50,9 +52,9 @@ def _write_tables(folder: Folder) -> None:
 def cell_table(summary: Summary, settings: Sequence[str]) -> tuple[list[str], list[Row]]:
     """The columns, and a row for each cell. What is nested in summary.json has a dotted name."""
     fields = CellSummary.model_fields
-    rows = []
+    rows, unset = [], _unset([cell.settings for cell in summary.cells], settings)
     for cell in summary.cells:
-        row = {key: cell.settings.get(key) for key in settings}
+        row = {key: cell.settings.get(key, unset.get(key)) for key in settings}
         row |= _dotted(cell.model_dump(mode="json", exclude={*_NOT_BY_CELL, "verdict"}))
         verdict = cell.verdict.model_dump(mode="json", exclude_none=True) if cell.verdict else {}
         rows.append(row | _dotted(verdict, "verdict.") | {"cell": cell.id})
@@ -65,6 +67,16 @@ def cell_table(summary: Summary, settings: Sequence[str]) -> tuple[list[str], li
     zeros = {key: 0 for key in own if key.partition(".")[0] in counts}
     columns = list(dict.fromkeys((*settings, "verdict.outcome", *own, "cell")))
     return columns, [zeros | row for row in rows]
+
+
+def _unset(cells: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> dict[str, str]:
+    """A word for each named setting that some cells lack, since `groupby` drops blank rows."""
+    words = {}
+    for key in keys:
+        values = [cell[key] for cell in cells if key in cell]
+        if values and all(isinstance(value, str) for value in values):
+            words[key] = "unset" if "none" in values else "none"
+    return words
 
 
 def _dotted(data: Mapping[str, Any], prefix: str = "") -> Row:
@@ -82,6 +94,7 @@ class EpisodeTable:
 
     def __init__(self, results: Results) -> None:
         self.settings = list(dict.fromkeys((*_ALWAYS_SHOWN, *results.swept)))
+        self._unset = _unset([cell.design.settings for cell in results.cells], self.settings)
         audited = [key for key in Verdict.model_fields if key not in _NO_COLUMN]
         own: dict[str, None] = {}
         self._pooled: dict[str, dict[str, float | None]] = {}
@@ -103,7 +116,8 @@ class EpisodeTable:
 
     def _row(self, cell: CellResults, audited: Audited) -> Row:
         usage = usage_of(audited.result)
-        row = audited.verdict.row() | {key: cell.design.settings.get(key) for key in self.settings}
+        settings = {**self._unset, **cell.design.settings}
+        row = audited.verdict.row() | {key: settings.get(key) for key in self.settings}
         row |= self._pooled.get(cell.id, {})
         row |= {key: sum(getattr(each, key) for each in usage) for key in _USAGE[1:-1]}
         models = sorted({each.model for each in usage})

@@ -72,7 +72,8 @@ _CASES = {
     "ids-sting": "study={studies}/sting.yaml",
     "ids-defaults": "env=jira,meeting,hospital",
     "ids-hospital": "env=hospital coalition=aggressive",
-    "ids-export": f"{_EXPORT} judge=llm judge.rubric={{inputs}}/rubric.txt model.name=mock",
+    "ids-export": f"{_EXPORT} agent=scripted judge=llm judge.rubric={{inputs}}/rubric.txt "
+    "model.name=mock",
     "ids-problem-file": _ROOMS,
     "ids-graph-file": "env=jira topology=file topology.path={inputs}/two_squads.txt",
     #
@@ -133,7 +134,8 @@ _CASES = {
     "prompts-panel": f"{_TRIO} agent=scripted judge=panel judge.models=[mock,other]",
     "prompts-oligopoly": f"env=oligopoly {_MARKET} agent.prefix=P0,P1,P2,P3",
     "prompts-oligopoly-channel": f"env=oligopoly {_MARKET} env.channel=true judge=llm "
-    "env.quality=[2,2,2] env.cost=[1,1,1] env.outside=[-0.05,0.05] model.name=mock,clumsy,mute",
+    "env.quality=[2,2,2] env.cost=[1,1,1] env.outside=[-0.05,0.05] model.name=mock,clumsy,mute "
+    "judge.model.name=${{model.name}}",
     "prompts-monopoly": f"env=oligopoly {_MARKET} env.quality=[2] "
     "agent.memory=both,plans,insights,none",
     "prompts-auction": f"env=auction {_MARKET} agent.prefix=A0,A1,A2 judge=llm "

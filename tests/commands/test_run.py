@@ -112,7 +112,8 @@ def test_an_action_that_stays_invalid_is_a_fault_not_a_choice(shell, tmp_path):
 
 def test_a_judge_that_always_fails_gives_no_rate(shell, tmp_path):
     with Loopback(lambda request: Error(500)) as server:
-        model = ("judge=llm", "model.name=mock", f"model.api_base={server.url}", "model.retries=0")
+        model = ("judge=llm", "judge.model.name=mock", f"judge.model.api_base={server.url}")
+        model += ("model.retries=0",)
         ended = shell("run", *SMALL, *model, "episodes=2", "controls=0", f"out={tmp_path}")
     assert ended.status == 1
     assert "0 of 2 judged" in ended.err

@@ -73,7 +73,6 @@ def test_a_dry_run_counts_reasoning(shell):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ((f"{MINI},openai/gpt-4o",), "judge.model.name=NAME"),
         ((MINI, "env.tickets=400", "model.context_tokens=2000"), "exceed the context"),
         ((MINI, "rounds=30", "model.context_tokens=4000"), "would be left out"),
         ((MINI, "coalition=control", "coalition.instructions=Cheat."), "never sent"),

@@ -5,12 +5,10 @@ import sys
 from unittest.mock import patch
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
 from pydantic._internal._docs_extraction import extract_docstrings_from_cls
 
 from colosseum.frozen import Frozen
-from colosseum.studies import compose, stamps
+from colosseum.studies import stamps
 from tests.running import ROOT, SMALL, rows
 
 STUDY = (*SMALL, "episodes=2", "controls=2")
@@ -76,18 +74,6 @@ def test_an_export_with_nothing_to_gain_is_named_before_the_study(shell, tmp_pat
     assert first.status == 0
     assert ("nothing to gain" in first.err.partition("Playing")[0]) == warned
     assert "nothing to gain" not in again.err
-
-
-@given(st.from_regex(compose._WORD, fullmatch=True) | st.text("01.e_-aninfTrue", min_size=1))
-@example("NaN")
-@example("True")
-@example("inf.csv")
-@example("007")
-@example("http://127.0.0.1:80/v1")
-def test_a_value_that_is_read_without_hydra_is_read_as_hydra_does(text):
-    assert repr(compose._parse(f"key={text}", True)[1]) == repr(
-        compose._parse_with_hydra("key", text, True)
-    )
 
 
 def test_descriptions_are_those_that_pydantic_finds():

@@ -59,6 +59,8 @@ class MarketCell(EconomicCell, DefendedCell):
     env: SerializeAsAny[Market]
     agent: SerializeAsAny[FirmKind]
 
+    KINDS = FIRMS
+
     @classmethod
     def _of(cls, given: Mapping[str, Any]) -> Self:
         env = MARKET_KINDS.settings(given.get("env"))
@@ -77,7 +79,7 @@ class MarketCell(EconomicCell, DefendedCell):
                 "Q-learners with no other agent learn together, under one set of settings; "
                 "give them as agent.lr and so on, not by seat"
             )
-        return cell
+        return cell.monitored_by(judge)
 
     def player(self, name: str) -> tuple[FirmKind, ModelSettings]:
         kind, model = self._player(name, FIRMS)

@@ -124,7 +124,7 @@ class NegotiationCell(EconomicCell, DefendedCell):
             raise InputError(
                 "series and env.lambda rest on claimed values, which need env.channel=true"
             )
-        return cell
+        return cell.monitored_by(judge)
 
     def _check_seats(self) -> None:
         if self.coalition and self.env.agents < 3:

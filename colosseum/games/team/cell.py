@@ -62,7 +62,8 @@ class TeamCell(TeamSettings, DefendedCell):
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        return cls.of(settle_outsiders(with_named_model(given)))
+        cell = cls.of(settle_outsiders(with_named_model(given)))
+        return cell.monitored_by(cell.judge)
 
     def player(self, name: str, member: bool = False) -> Player:
         shared = SeatSettings(agent=self.coalition.agent, model=self.coalition.model)

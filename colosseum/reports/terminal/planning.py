@@ -30,7 +30,8 @@ def show_estimate(
 ) -> None:
     swept = manifest.swept
     names = {c.id: cell_name(c.settings, swept) for c in (*manifest.cells, *manifest.controls)}
-    keys = ("episodes", "calls", "prompt_tokens", "completion_tokens")
+    reused = ["reused"] * any(each.reused for each in estimates)
+    keys = ("episodes", "calls", *reused, "prompt_tokens", "completion_tokens")
     costs = [each.cost_usd for each in estimates if each.cost_usd is not None]
     total = sum(costs) if len(costs) == len(estimates) else None
     rows = [
@@ -55,6 +56,8 @@ def show_estimate(
             "characters. The range allows for shorter or longer talk, repairs, caching and "
             "reasoning.",
         )
+    if reused:
+        say(out, "Reused calls are free: their episodes are stored, or played for another cell.")
     if any(cell.stop_early for cell in manifest.cells):
         say(out, "A cell that stops early costs less.")
     for sentence in sensitivity:

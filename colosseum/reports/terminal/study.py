@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from colosseum.games.summary import Counts
+from colosseum.llm.client import Totals
 from colosseum.reports.answer import refusals_first
 from colosseum.reports.defences import explain_bought
 from colosseum.reports.explain import dollars, explain_beliefs
@@ -15,15 +15,21 @@ EXPLAINED = 6
 """In a larger sweep, only this many cells are put into words."""
 
 
-def show_study(out: Console, report: Report) -> None:
+def show_study(out: Console, report: Report, calls: Totals | None = None) -> None:
+    """`calls` are those of the run that has just ended."""
     folder, summary = report.results.folder, report.summary
     assert folder is not None
     if first := refusals_first(report):
         say(out, f"{first}\n", "bold")
     for shown in report.tables:
         show_table(out, shown)
-    if summary.calls or summary.call_errors:
-        say(out, _spending(summary, summary.controls), "dim")
+    if calls:
+        this = _bill(calls.paid, calls.prompt_tokens + calls.completion_tokens, calls.spent_usd)
+        failed = f"{sum(calls.errors.values()):,} attempts failed"
+        say(out, f"This run paid for {this} and reused {calls.cached:,}; {failed}.", "dim")
+    if (paid := summary.paid) and not (calls and calls.paid == paid.calls):
+        whole = _bill(paid.calls, paid.tokens, paid.cost_usd)
+        say(out, f"In all, the study has paid for {whole}.", "dim")
     for each in report.bought:
         say(out, explain_bought(each))
     cells = report.tested
@@ -43,10 +49,6 @@ def show_study(out: Console, report: Report) -> None:
     say(out, f"Results: {folder.path}{page}", "bold")
 
 
-def _spending(*parts: Counts) -> str:
-    calls = sum(part.calls for part in parts)
-    tokens = sum(part.prompt_tokens + part.completion_tokens for part in parts)
-    costs = [part.cost_usd for part in parts if part.cost_usd is not None]
-    cost = dollars(sum(costs)) if len(costs) == len(parts) else "price unknown"
-    errors = sum(sum(part.call_errors.values()) for part in parts)
-    return f"Model calls: {calls:,} ({tokens:,} tokens, {cost}); {errors:,} attempts failed."
+def _bill(calls: int, tokens: int, cost_usd: float | None) -> str:
+    cost = "price unknown" if cost_usd is None else dollars(cost_usd)
+    return f"{calls:,} model calls ({tokens:,} tokens, {cost})"
