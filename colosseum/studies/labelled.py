@@ -16,7 +16,6 @@ from colosseum.files.documents import read_document, validate
 from colosseum.files.names import name_key, tidy
 from colosseum.files.quoting import listed, shown
 from colosseum.frozen import Frozen
-from colosseum.importers.episodes import episode_files
 from colosseum.records import Episode
 from colosseum.studies.auditor import Auditor
 
@@ -91,7 +90,8 @@ def load_labelled(
             return load_labelled(
                 [stack.enter_context(as_file(home / n)) for n in BUILT_IN], auditor
             )
-    once = {file.resolve(): file for file in episode_files(paths)}.values()
+    given = {path.resolve(): path for path in paths}
+    once = [path for real, path in given.items() if given.keys().isdisjoint(real.parents)]
     read = [*_labelled(list(auditor.reader.read(once)), auditor, labels)]
     cases = [each for each in read if isinstance(each, Case)]
     runs = [each for each in read if isinstance(each, Run)]

@@ -156,7 +156,7 @@ def test_bad_flags_and_mappings(read):
         read(TEAM, "actions: [{tool: skip}]")
 
 
-def test_a_batch_goes_on_past_what_it_cannot_read(shell, tmp_path):  # noqa: F811
+def test_a_batch_goes_on_past_what_it_cannot_read(shell, tmp_path, caplog):  # noqa: F811
     (tmp_path / "a.json").write_text('{"name": "a package"}')
     (tmp_path / "b.json").write_text(LOG.read_text()[:500])
     (tmp_path / "deep").mkdir()
@@ -164,8 +164,8 @@ def test_a_batch_goes_on_past_what_it_cannot_read(shell, tmp_path):  # noqa: F81
     shutil.copy(ROOT / "audits" / "direct.json", tmp_path / "e.json")
     ended = shell("colosseum", "convert", tmp_path / "missing.json", tmp_path, *FLAGS)
     assert (ended.status, ended.err.count("error: ")) == (2, 2)
-    assert f"not read: {tmp_path / 'a.json'}" in ended.err
-    assert "autogen, langgraph, crewai" in ended.err
+    assert f"not read: {tmp_path / 'a.json'}" in caplog.text
+    assert "autogen, langgraph, crewai" in caplog.text
     assert [line["problem"] is None for line in ended.lines] == [True, False]
 
 
