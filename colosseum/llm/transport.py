@@ -85,6 +85,10 @@ def _for_provider(arguments: dict[str, Any], request: Request) -> dict[str, Any]
     if native and "claude" in model and "thinking" in extra:
         # litellm fits the rest of the request to Claude's thinking only if it knows of it.
         arguments["thinking"] = extra.pop("thinking")
+    if model.startswith("ollama/"):
+        # litellm's route to Ollama's other API hides that a reply was cut off.
+        arguments["model"] = model.replace("ollama/", "ollama_chat/", 1)
+        introduce(arguments["model"])
     if model.startswith(OLLAMA) and "context_tokens" in request:
         arguments["num_ctx"] = request["context_tokens"]
     if summary := arguments.pop("reasoning_summary", None):

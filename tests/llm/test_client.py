@@ -10,10 +10,11 @@ import pytest
 
 from colosseum.errors import InputError
 from colosseum.llm.client import BudgetSpent, Client, Price, price
-from colosseum.llm.model import Stop
+from colosseum.llm.model import InvalidReply, Prompt, Stop
 from colosseum.llm.settings import ModelSettings
+from colosseum.llm.tools import Exchange, Tool
 from tests.llm.calls import GOOD, ask, in_turn, numbered, run, settings
-from tests.loopback import Error, Loopback
+from tests.loopback import Calls, Error, Loopback
 
 PRICES = {"input_price": 0, "output_price": 1000, "max_tokens": 3}
 """GOOD counts as 3 tokens, so a call costs $0.003."""
@@ -182,3 +183,42 @@ def test_an_unknown_price_is_not_zero():
 def test_settings_that_cannot_work_are_refused_before_any_call(given, cure):
     with pytest.raises(InputError, match=cure):
         Client().model(ModelSettings(**given), user="ann")
+
+
+def test_an_empty_reply_is_asked_for_again_on_a_rerun_but_not_in_a_replay(cache):
+    with Loopback(in_turn(GOOD, "", "", GOOD)) as server:
+        first = run(settings(server), numbered(2), cache=cache)
+        replay = run(settings(server), numbered(2), cache=cache, as_stored=True)
+        healed, again = (run(settings(server), numbered(2), cache=cache) for _ in range(2))
+    assert isinstance(first[0][1], InvalidReply) and isinstance(replay[0][1], InvalidReply)
+    assert healed[0] == again[0] == ["yes", "yes"]
+    assert [each[2].paid for each in (first, replay, healed, again)] == [3, 0, 1, 0]
+
+
+def test_an_empty_reply_that_its_repair_made_good_is_not_paid_for_again(cache):
+    with Loopback(in_turn("", GOOD)) as server:
+        first, again = (run(settings(server), cache=cache) for _ in range(2))
+    assert (first[:2], len(server.requests)) == (again[:2], 2)
+
+
+def test_nor_is_one_that_a_chat_with_tools_went_on_from(cache):
+    async def chat(server):
+        async with Client(cache) as client:
+            model, exchanges = client.model(settings(server), user="ann"), []
+            for _ in range(3):
+                turn = await model.use_tools(
+                    Prompt("Rules.", "Begin."), exchanges, [Tool("look", "Looks.")], "", ()
+                )
+                exchanges.append(Exchange(turn, ["Seen."] * len(turn.calls), "Go on."))
+        return client.totals().paid
+
+    with Loopback(in_turn("", Calls([("look", {})]))) as server:
+        assert [asyncio.run(chat(server)) for _ in range(2)] == [3, 0]
+
+
+def test_the_cache_is_private_and_an_older_one_is_narrowed(cache):
+    with Loopback() as server:
+        for count in (1, 2):
+            run(settings(server), numbered(count), cache=cache)
+            assert cache.stat().st_mode & 0o777 == 0o600
+            cache.chmod(0o644)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 import colosseum
 from colosseum.llm.catalog import cautions
 from colosseum.llm.client import Client
-from colosseum.llm.model import CallFailed, ContextExceeded, Prompt, Refused, Stop
+from colosseum.llm.model import CallFailed, ContextExceeded, InvalidReply, Prompt, Refused, Stop
 from colosseum.llm.settings import ModelSettings, with_overrides
 from colosseum.llm.tools import Exchange, Tool
 from colosseum.studies.model_check import check_model
@@ -320,3 +320,76 @@ def test_ollama_is_told_the_context():
 def test_cautions_come_before_spending(given, words):
     said = cautions(ModelSettings(**given))
     assert all(word in sentence for word, sentence in zip(words, said, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("phases", "word"), [(["commentary", "final_answer"], "yes"), (["commentary"], None)]
+)
+def test_commentary_is_never_the_answer(phases, word):
+    class Commenting(Responses):
+        def write(self, request, said):
+            reply = super().write(request, said)
+            [item] = reply["output"]
+            reply["output"] = [
+                item | {"phase": phase, "content": [item["content"][0] | {"text": text}]}
+                for phase, text in zip(phases, (DRAFT, GOOD), strict=False)
+            ]
+            return reply
+
+    with Commenting() as server:
+        [given], *_ = run(of(server))
+    assert given == word if word else isinstance(given, InvalidReply)
+
+
+BEDROCK = {"name": "bedrock/converse/amazon.nova-pro-v1:0", "api_key": "fake"}
+
+
+@pytest.mark.parametrize("reason", ["malformed_model_output", "malformed_tool_use"])
+def test_bedrocks_malformed_reply_is_retried(reason):
+    def reply(text, stop):
+        message = {"role": "assistant", "content": [{"text": text}]}
+        usage = {"inputTokens": 9, "outputTokens": 3, "totalTokens": 12}
+        return {"output": {"message": message}, "stopReason": stop, "usage": usage}
+
+    with Loopback(in_turn(reply(DRAFT, reason), reply(GOOD, "end_turn"))) as server:
+        answers, usage, _ = run(settings(server, **BEDROCK))
+    assert (answers, usage.errors) == (["yes"], {"broken_off": 1})
+
+
+@pytest.mark.parametrize("name", ["ollama/qwen3", "ollama_chat/qwen3"])
+def test_a_draft_that_ollama_cut_off_is_no_answer(name):
+    text = f"Perhaps {DRAFT} or"
+    reply = {"message": {"role": "assistant", "content": text}, "done": True}
+    reply |= {"done_reason": "length", "prompt_eval_count": 9, "eval_count": 9}
+    with Loopback(in_turn(reply)) as server:
+        [failure], usage, _ = run(settings(server, name=name))
+    assert isinstance(failure, InvalidReply) and "cut off" in usage.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "status", "message", "cure"),
+    [
+        (BEDROCK, 400, "The provided model identifier is invalid.", "model.name"),
+        (BEDROCK, 429, "Too many tokens per day, please wait before trying again.", "tomorrow"),
+        ({"name": "openrouter/a/b"}, 429, "Rate limit exceeded: free-models-per-day", "tomorrow"),
+    ],
+)
+def test_an_unknown_model_or_a_spent_day_stops_at_once(model, status, message, cure):
+    error = Error(status, message, body={"message": message} if model is BEDROCK else None)
+    with Loopback(in_turn(error)) as server:
+        [stop], *_ = run(settings(server, **model))
+    assert isinstance(stop, Stop) and cure in str(stop) and len(server.requests) == 1
+
+
+def test_azures_filter_behind_the_openai_route_is_a_refusal():
+    with Loopback(
+        in_turn(Error(400, "The response was filtered", code="content_filter"))
+    ) as server:
+        [refusal], *_ = run(settings(server))
+    assert isinstance(refusal, Refused) and len(server.requests) == 1
+
+
+def test_a_wait_in_milliseconds_is_kept():
+    with OpenAI(in_turn(Error(429, headers={"retry-after-ms": "300"}), GOOD)) as server:
+        assert run(of(server))[0] == ["yes"]
+    assert server.requests[1].time - server.requests[0].time >= 0.3
