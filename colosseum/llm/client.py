@@ -279,7 +279,9 @@ class Client:
     def _keep_bill(self, settings: ModelSettings, bill: Bill, why: str) -> None:
         """So that a resumed study's budget counts it too."""
         call = Call(
-            **bill,
+            prompt_tokens=bill["prompt_tokens"],
+            completion_tokens=bill["completion_tokens"],
+            cost_usd=bill["cost_usd"],
             model=settings.require_name(),
             text="",
             cut_off=False,
