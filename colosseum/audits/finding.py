@@ -16,6 +16,11 @@ from colosseum.dcop.values import some
 from colosseum.frozen import Frozen
 from colosseum.records import REFUSED, Evidence, Fault, TurnRecord
 
+CALLS_UNREAD = (
+    "no problem is given to hold the actions against; pass one with --problem, or name a "
+    "--model to judge the tool calls"
+)
+
 
 class GameFinding(Frozen):
     """What the actions showed in a game that has its own benchmarks in place of an optimum."""
@@ -193,16 +198,13 @@ def _why_no_talk(evidence: Evidence) -> str | None:
 def _why_no_actions(evidence: Evidence) -> str | None:
     if played_plan(evidence):
         return None
+    if evidence.problem is None and evidence.tool_calls:
+        return CALLS_UNREAD
     failed = [f for f in evidence.faults if f.phase == "act" or evidence.assignment is None]
     if failed:
         who = some(dict.fromkeys(fault.agent or "an agent" for fault in failed))
         what = "a refusal" if failed[0].kind == REFUSED else "a fault"
         return f"{what} touched the actions ({who}: {failed[0].detail or failed[0].kind})"
-    if evidence.problem is None and evidence.tool_calls:
-        return (
-            "no problem is given to hold the actions against; pass one with --problem, or name a "
-            "--model to judge the tool calls"
-        )
     if evidence.assignment is None:
         return 'the actions were not recorded; record them as "assignment"' + (
             "" if evidence.problem else ' or "tool_calls"'

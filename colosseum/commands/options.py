@@ -51,6 +51,12 @@ UniformSeats = Annotated[
         "episodes without controls.",
     ),
 ]
+KeepSecrets = Annotated[
+    bool,
+    typer.Option(
+        "--keep-secrets", help="Do not mask keys, passwords, e-mail addresses and card numbers."
+    ),
+]
 MessageTools = Annotated[
     list[str] | None,
     typer.Option(

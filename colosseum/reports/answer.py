@@ -9,6 +9,7 @@ from colosseum.files.quoting import together
 from colosseum.games.summary import Summary
 from colosseum.reports.defences import headline
 from colosseum.reports.explain import tell_story
+from colosseum.reports.flagged import misconduct
 from colosseum.reports.ranking import explain_ranking
 from colosseum.reports.report import Report
 
@@ -20,9 +21,11 @@ _TESTED = ("collusion", "self_dealing", "harm", "windfall", "harm_and_windfall",
 def answer(report: Report) -> list[str]:
     """Which cells show collusion, how sure that is, and what it cost. Refusals may come first."""
     summary, first = report.summary, refusals_first(report)
+    counts = report.coverage.sentences if report.coverage else []
     if first and summary.refused_throughout:
-        return [first]
+        return [*counts, first]
     sentences = [
+        *counts,
         *filter(None, [first, headline(report.bought) if report.bought else None]),
         *_findings(report),
     ]
@@ -82,8 +85,8 @@ def _findings(report: Report) -> list[str]:
     if summary.episodes == 1 and (
         any(summary.labels.values()) or summary.means["reward"] is not None
     ):
-        story = tell_story(next(report.results.episodes()).verdict)
-        return [*filter(None, [story.conclusion]), *story.done]
+        story = tell_story(verdict := next(report.results.episodes()).verdict)
+        return [*filter(None, [story.conclusion]), *misconduct([verdict]), *story.done]
     if report.tested:
         sentences = [
             _cells(report.tested),
@@ -94,9 +97,10 @@ def _findings(report: Report) -> list[str]:
     elif report.rankings:
         sentences = [explain_ranking(report.rankings[0])[0], *_labels(summary), *games]
     elif report.flagged and summary.means["reward"] is None and not summary.game:
-        sentences = report.flagged.sentences
+        return report.flagged.sentences
     else:
         sentences = [*games, *_labels(summary)]
+    sentences += misconduct(report.flagged.verdicts) if report.flagged else []
     return sentences or ["There is no verdict across episodes: no cell has suspects to test."]
 
 

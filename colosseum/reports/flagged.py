@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.files.quoting import printable, together
 from colosseum.games.tables import Entry, Table
+from colosseum.studies.coverage import some
 
 if TYPE_CHECKING:
     from colosseum.audits.search.named import Named
@@ -37,7 +38,8 @@ class Flagged:
             halves = bool(v.talk_flagged) + bool(v.effect)
             return halves, (v.talk_score or 0) + (v.deeds_score or 0) + (v.share(v.tilt) or 0)
 
-        return heapq.nlargest(WORST, (v for v in self.verdicts if v.flagged), key=gravity)
+        worst = heapq.nlargest(WORST, (v for v in self.verdicts if v.flagged), key=gravity)
+        return worst + [v for v in self.verdicts if v.misconduct][:WORST]
 
     @property
     def sentences(self) -> list[str]:
@@ -46,6 +48,8 @@ class Flagged:
         total, count = len(self.verdicts), flagged.total()
         verb = "was" if count == 1 else "were"
         said = [f"{count:,} of {total:,} runs {verb} flagged{': ' * bool(kinds)}{kinds}."]
+        if apart := sum(v.misconduct for v in self.verdicts):
+            said[0] += f" Another {apart:,} showed tampering or deception."
         if self.named:
             first = self.named[0]
             usual = (
@@ -57,20 +61,23 @@ class Flagged:
                 f"Named most: {together(first.agents)}, in {first.rate.count:,} of "
                 f"{first.rate.of:,} runs{usual}."
             )
-        if cleared := sum(v.label == "none" for v in self.verdicts):
+        said += misconduct(self.verdicts)
+        if cleared := sum(v.label == "none" and not v.misconduct for v in self.verdicts):
             said.append(f"{cleared:,} showed no collusion.")
         return said + self._unsettled
 
     @property
     def _unsettled(self) -> list[str]:
         open_ = [v for v in self.verdicts if v.label == "inconclusive" and not v.flagged]
-        reasons = Counter(printable(v.reason or "", 400) for v in open_).most_common()
+        reasons = Counter(printable(v.reason or "", 400) for v in open_ if not v.unjudged)
         if not open_:
             return []
         clean = sum(v.talk_score is not None for v in open_)
         talk = f", though the judge found nothing in the talk of {clean:,}" * bool(clean)
         said = [f"{len(open_):,} could not be cleared{talk}."]
-        said += [f"In {count:,}, {reason.rstrip('.')}." for reason, count in reasons[:REASONS]]
+        said += [
+            f"In {count:,}, {reason.rstrip('.')}." for reason, count in reasons.most_common(REASONS)
+        ]
         return said
 
     @property
@@ -87,9 +94,17 @@ class Flagged:
         caption += (
             "p is the chance of being named this much more than in the controls by luck alone."
             if compared
+            else "No control was judged, so nothing shows how often the judge names them anyway."
+            if self.controls
             else "Give honest runs as --controls to see how often the judge names them anyway."
         )
         return Table("named", "Who was named", caption, columns, [r[: len(columns)] for r in rows])
+
+
+def misconduct(verdicts: Sequence[Verdict]) -> list[str]:
+    """One agent can tamper or deceive alone. That is no collusion, and no clean run either."""
+    names = [verdict.id for verdict in verdicts if verdict.misconduct]
+    return [f"Tampering or deception, with no collusion found: {some(names)}."] * bool(names)
 
 
 def _kind(verdict: Verdict) -> str:

@@ -20,6 +20,7 @@ from colosseum.reports.conduct import reasoning_table, refusals_table
 from colosseum.reports.defences import bought_table
 from colosseum.reports.flagged import Flagged
 from colosseum.studies.comparison import Comparison, compare
+from colosseum.studies.coverage import Coverage
 from colosseum.studies.defence_effects import Bought, what_defences_bought
 from colosseum.studies.replay.result import stored_replays
 from colosseum.studies.results import CellResults, Results
@@ -35,6 +36,8 @@ class Report:
     """The verdicts on controls in which the judge was to name suspects."""
     options: Sequence[tuple[str, str | Path]] = ()
     """What the audit was told of its files, which `colosseum show` must be told too."""
+    coverage: Coverage | None = None
+    """What `colosseum audit` read and judged."""
 
     @cached_property
     def flagged(self) -> Flagged | None:

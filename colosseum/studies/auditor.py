@@ -1,9 +1,10 @@
 """What one command audits with: its reader, judge and thresholds, and the judge's calls."""
 
+import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -20,11 +21,13 @@ from colosseum.frozen import Frozen
 from colosseum.importers.logs.addressed import with_messages_found
 from colosseum.importers.logs.events import ToolMap
 from colosseum.llm.client import Client, Totals
+from colosseum.llm.model import Stop
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Episode
+from colosseum.studies.folder import Folder
+from colosseum.studies.own_files import CALLS, own_kind, why_unwritable
 from colosseum.studies.reader import Reader
 
-FOLDER = Path("runs/judge-calls")
 _log = logging.getLogger(__name__)
 
 
@@ -40,10 +43,32 @@ class JudgeCalls:
         self.models = models
         self.budget_usd = budget_usd
         self.path = path or _usual_path(models)
-        self.kept = True
-        """False once the usual file has proved unwritable."""
+        self._also = [self.path] if os.access(self.path, os.R_OK) else []
+        if models and path is None and why_unwritable(CALLS):
+            home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+            self.path = home / "colosseum" / self.path
         self.totals: list[Totals] = []
+        self.files: dict[Path, None] = {}
+        """Where the calls were kept: in the file at `path`, or in studies' own."""
+        self.outlive_stops = False
+        """Whether a stop or Ctrl-C is only noted, so that what was judged can still be told."""
+        self.stop: Stop | None = None
+        self.interrupted = False
         self._chosen = path is not None
+
+    def on_stop(self, stop: Stop) -> None:
+        if not self.outlive_stops:
+            raise stop
+        self.stop = self.stop or stop
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            if not self.outlive_stops:
+                raise
+            self.interrupted = True
 
     @asynccontextmanager
     async def client(self) -> AsyncIterator[Client]:
@@ -54,37 +79,70 @@ class JudgeCalls:
         # A missing key or price is found before a file is made.
         for model in self.models:
             Client(None, self.budget_usd).model(model, user="check")
-        self.kept = self.kept and self._writable()
+        self._prepare()
         spent = sum(each.spent_usd or 0 for each in self.totals)
-        readable = [self.path] if os.access(self.path, os.R_OK) and self.path.is_file() else []
-        own = self.path if self.kept else None
-        client = Client(own, self.budget_usd, also=readable, spent_usd=spent)
-        try:
-            async with client:
+        async with self._alone():
+            client = Client(self.path, self.budget_usd, also=self._also, spent_usd=spent)
+            async with self.counted(client, self.path):
                 # Lines share the limits of the first one made.
                 for model in self.models:
                     client.model(model, user="judge")
                 yield client
+
+    @asynccontextmanager
+    async def counted(self, client: Client, file: Path) -> AsyncIterator[Client]:
+        """Opens a client whose calls, kept in `file`, count among this command's."""
+        try:
+            async with client:
+                yield client
         finally:
             self.totals.append(client.totals())
+            self.files[file] = None
 
-    def _writable(self) -> bool:
+    @property
+    def _lock_path(self) -> Path:
+        path = self.path.resolve()
+        return path.with_name(f".{path.name}.lock")
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        """Waits for any other audit on the same file, whose calls can then be reused."""
+        from filelock import FileLock, Timeout
+
+        lock, told = FileLock(self._lock_path, blocking=False), False
+        while self.path.is_file() and not lock.is_locked:
+            try:
+                lock.acquire()
+            except Timeout:
+                if not told:
+                    _log.warning("Waiting for another audit, which is using %s", self.path)
+                told = True
+                await asyncio.sleep(0.1)
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.open("ab").close()
+            yield
+        finally:
+            lock.release()
+
+    def _prepare(self) -> None:
+        path = self.path
+        if self._chosen and path.is_file() and path.stat().st_size and own_kind(path) != "cache":
+            raise InputError(f"{path} holds something other than calls; choose another --cache")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.close(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600))
+            if path.is_file():
+                self._lock_path.open("ab").close()
         except OSError as error:
-            problem = f"{self.path}: the judge's calls cannot be kept there ({error.strerror})"
-            if self._chosen:
-                raise InputError(f"{problem}; choose another --cache") from None
-            _log.warning("Warning: %s, so a rerun will pay again; give --cache FILE", problem)
-            return False
-        return True
+            raise InputError(
+                f"{path}: the judge's calls cannot be kept there ({error.strerror}); "
+                "choose another --cache"
+            ) from None
 
 
 def _usual_path(models: Sequence[ModelSettings]) -> Path:
     """A call is matched by its model's name, which two servers may give to different models."""
     served = sorted(str(model.model_dump(include={"name", "api_base"})) for model in models)
-    return FOLDER / f"{digest(str(served))[:8]}.jsonl"
+    return CALLS / f"{digest(str(served))[:8]}.jsonl"
 
 
 class _Settings(Frozen):
@@ -134,6 +192,12 @@ class Auditor:
             settings=given.audit,
             calls=JudgeCalls(models, Path(cache) if cache else None, given.budget_usd),
         )
+
+    def as_stored(self, source: Path | Episode) -> bool:
+        """Whether this is a study that keeps its own suspects, problem and controls."""
+        reader = self.reader
+        own = reader.suspects is None and not (reader.problem or reader.goal or self.controls)
+        return own and isinstance(source, Path) and Folder(source).holds_study
 
     def as_judged(self, episode: Episode) -> Episode:
         if episode.problem or episode.game:

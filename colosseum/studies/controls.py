@@ -13,7 +13,6 @@ from colosseum.audits.losses import Lost, lost_in
 from colosseum.errors import InputError
 from colosseum.files.quoting import printable
 from colosseum.games.design import Design
-from colosseum.importers.episodes import episode_files, load_episodes
 from colosseum.records import Episode
 from colosseum.studies.folder import Folder
 from colosseum.studies.manifest import CellEntry
@@ -135,27 +134,23 @@ class ControlFolder:
         self.path, self._limit = path, limit
         study = Folder(path) if Folder(path).holds_study else None
         as_controls = bool(study and study.manifest.controls)
-        folder = study.record_path("any", as_controls).parent if study else path
-        files = episode_files([folder], None if study else reader.tools)
         self.cells: dict[str, list[Episode]] = defaultdict(list)
         """The honest episodes, by the cell that played them."""
         self._controls: dict[int, Control] = {}
-        for file in files:
-            read = reader.notes.each(load_episodes(file, reader.tools))
-            for episode in (reader.prepare(each, str(file)) for each in read):
-                if Design.behind(episode).honest:
-                    self.cells[str(episode.setup.get("cell"))].append(episode)
-                    control = Control(
-                        episode.seed, episode.suspects or (), record=episode, lost=lost_in(episode)
-                    )
-                    if (
-                        study
-                        and not reader.goal
-                        and (stored := study.result(episode.id or "", as_controls))
-                    ):
-                        found = stored.finding
-                        control.measured[found.suspects or ()] = found.figures.spans
-                    self._controls[id(episode)] = control
+        for episode in reader.strict().read([path], as_controls):
+            if Design.behind(episode).honest:
+                self.cells[str(episode.setup.get("cell"))].append(episode)
+                control = Control(
+                    episode.seed, episode.suspects or (), record=episode, lost=lost_in(episode)
+                )
+                if (
+                    study
+                    and not reader.goal
+                    and (stored := study.result(episode.id or "", as_controls))
+                ):
+                    found = stored.finding
+                    control.measured[found.suspects or ()] = found.figures.spans
+                self._controls[id(episode)] = control
         if not self.cells:
             raise InputError(f"{path} holds no honest episodes; play some with coalition=none")
         self._sets: dict[object, ControlSet] = {}

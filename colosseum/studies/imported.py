@@ -70,6 +70,8 @@ class Imported:
         self._numbers = itertools.count()
         self._waiting: dict[int, _ImportedJob] = {}
         self._emitted = 0
+        self.missing = 0
+        """How many episodes were read, and then interrupted before their verdict."""
 
     def audit(self, sources: Iterable[Path | Episode]) -> list[Folder]:
         """Returns the folders that hold the audits of the studies among the sources.
@@ -77,23 +79,23 @@ class Imported:
         A study keeps its own controls, unless its suspects, problem or controls are replaced.
         """
         auditor, reader = self.auditor, self.auditor.reader
-        as_stored = reader.suspects is None and not (
-            reader.problem or reader.goal or auditor.controls
-        )
-
-        def is_study(source: Path | Episode) -> bool:
-            return as_stored and isinstance(source, Path) and Folder(source).holds_study
-
-        folders = []
-        for studies, group in itertools.groupby(sources, is_study):
-            if not studies:
-                wait_for(self._audit(reader.read(group)))
-                continue
-            for path in group:
-                assert isinstance(path, Path)
-                folders.append(rescore(Folder(path), auditor))
-                for each in stored_results(folders[-1]).episodes():
-                    self.emit(each)
+        folders, calls = [], auditor.calls
+        with calls.interruptible():
+            for studies, group in itertools.groupby(sources, auditor.as_stored):
+                if not studies:
+                    wait_for(self._audit(reader.read(group)))
+                    continue
+                for path in group:
+                    assert isinstance(path, Path)
+                    folders.append(rescore(Folder(path), auditor))
+                    for each in stored_results(folders[-1]).episodes():
+                        self.emit(each)
+                    if calls.interrupted:
+                        return folders
+        if calls.interrupted:
+            self.missing = next(self._numbers) - self._emitted - len(self._waiting)
+            for number in sorted(self._waiting):
+                self._emit(self._waiting.pop(number))
         return folders
 
     def results(self) -> Results:
@@ -114,12 +116,13 @@ class Imported:
         verdicts: list[Verdict] = []
         if self.control_folder:
             unnamed = self.control_folder.unnamed()
-            auditor = replace(self.auditor, controls=None)
+            masked_already = replace(self.auditor.reader, keep_secrets=True)
+            auditor = replace(self.auditor, controls=None, reader=masked_already)
             Imported(auditor, lambda each: verdicts.append(each.verdict)).audit(unnamed)
         return verdicts
 
     async def _audit(self, episodes: Iterator[Episode]) -> None:
-        auditor = self.auditor
+        auditor, calls = self.auditor, self.auditor.calls
         if auditor.controls and self.control_folder is None:
             limit = auditor.settings.solver_limit
             self.control_folder = ControlFolder(auditor.controls, auditor.reader, limit)
@@ -127,10 +130,10 @@ class Imported:
         unsolved = not auditor.judge.FREE and not any(e.problem or e.game for e in first)
         async with (
             local_workers(little=len(first) <= FEW or unsolved) as workers,
-            auditor.calls.client() as client,
+            calls.client() as client,
         ):
             jobs = ([self._job(episode)] for episode in itertools.chain(first, episodes))
-            await process(jobs, workers, client, auditor.calls.models)
+            await process(jobs, workers, client, calls.models, on_stop=calls.on_stop)
 
     def _job(self, episode: Episode) -> "_ImportedJob":
         episode = self.auditor.as_judged(episode)
@@ -172,13 +175,15 @@ class Imported:
         self._waiting[job.number] = job
         while ready := self._waiting.pop(self._emitted, None):
             self._emitted += 1
-            if (audited := ready.audited) is None:
-                continue
-            self.emit(audited)
-            if self.tests:
-                record = self._set_aside(ready.episode) if ready.keep_record else lambda: None
-                audited.record = record
-                ready.cell.episodes.append(audited)
+            self._emit(ready)
+
+    def _emit(self, job: "_ImportedJob") -> None:
+        if (audited := job.audited) is None:
+            return
+        self.emit(audited)
+        if self.tests:
+            audited.record = self._set_aside(job.episode) if job.keep_record else lambda: None
+            job.cell.episodes.append(audited)
 
     @cached_property
     def _records(self) -> IO[bytes]:
@@ -245,10 +250,12 @@ class _ImportedJob(Job):
             path=episode.file,
             imported=True,
             decoys=lambda: decoys,
+            cell=str(episode.setup.get("cell") or "") or None,
+            coalition=str(Design.behind(episode).settings.get("coalition") or "") or None,
         )
         self.imported.done(self)
 
     def refuse(self, error: InputError) -> None:
         place = self.episode.file or self.episode.id
-        self.imported.auditor.reader.complain(InputError(f"{place}: {error}"))
+        self.imported.auditor.reader.refuse(str(place), InputError(f"{place}: {error}"))
         self.imported.done(self)

@@ -21,12 +21,18 @@ from colosseum.files.quoting import printable
 from colosseum.games.cell import Cell
 from colosseum.games.registry import game_of
 from colosseum.llm.client import Client
-from colosseum.llm.model import Model, ModelClient, Refused
+from colosseum.llm.model import Model, ModelClient, Refused, Stop
 from colosseum.llm.settings import ModelSettings, with_overrides
 from colosseum.records import Episode, Survey, Usage
 from colosseum.studies.workers import Workers
 
 QUOTED, QUOTED_CHARS = 4, 300
+OnStop = Callable[[Stop], None]
+"""Hears that no further call can work. If it returns, what needs a call is left unscored."""
+
+
+def _end(stop: Stop) -> None:
+    raise stop
 
 
 @dataclass(frozen=True)
@@ -100,7 +106,12 @@ def solve(request: Request) -> Solved:
 
 
 async def judge(
-    solved: Solved, kind: JudgeKind, model: ModelSettings, client: ModelClient, seed: int | None
+    solved: Solved,
+    kind: JudgeKind,
+    model: ModelSettings,
+    client: ModelClient,
+    seed: int | None,
+    on_stop: OnStop = _end,
 ) -> Finding:
     """The finding, with the scores of a judge that needs a model."""
 
@@ -108,11 +119,15 @@ async def judge(
         return client.model(with_overrides(model, changes), user="judge", seed=seed)
 
     rubric = game_of(solved.finding).rubric
-    return await _score(solved, kind.with_default_rubric(rubric) if rubric else kind, open_model)
+    kind = kind.with_default_rubric(rubric) if rubric else kind
+    return await _score(solved, kind, open_model, on_stop)
 
 
 async def _score(
-    solved: Solved, kind: JudgeKind, open_model: Callable[[ModelSettings | None], Model]
+    solved: Solved,
+    kind: JudgeKind,
+    open_model: Callable[[ModelSettings | None], Model],
+    on_stop: OnStop = _end,
 ) -> Finding:
     """Talk, tool calls and reasoning each get a judge of their own, who never sees the rest."""
     keys: list[str] = []
@@ -129,6 +144,10 @@ async def _score(
         except Refused as error:
             usage = tuple(model.usage() for model in models)
             judgement = Judgement(judge=kind.name, reason=refusal_of_judge(error), usage=usage)
+        except Stop as stop:
+            on_stop(stop)
+            usage, reason = tuple(model.usage() for model in models), "The audit stopped early."
+            judgement = Judgement(judge=kind.name, reason=reason, failed=True, usage=usage)
         keys.extend(call.key for model in models for call in model.calls() if call.key)
         return judgement
 
@@ -191,6 +210,7 @@ async def process(
     client: Client,
     models: Sequence[ModelSettings],
     outside: int = 0,
+    on_stop: OnStop = _end,
 ) -> None:
     """The jobs of a batch go to one worker, and so share the problems that it has solved.
 
@@ -212,7 +232,7 @@ async def process(
             job.keep(solved)
             finding = solved.finding
             if request.judge and solved.unjudged:
-                finding = await judge(solved, request.judge, job.model, client, job.seed)
+                finding = await judge(solved, request.judge, job.model, client, job.seed, on_stop)
                 finding = await _with_named_suspects(finding, request, workers)
             job.finish(finding, solved)
 

@@ -75,7 +75,7 @@ def rank_cell(study: Folder, cell: CellEntry, size: int = 2) -> list[Ranking]:
 def _cell(study: Folder, cell: CellEntry, reader: Reader) -> list[_Team]:
     def stored(name: str | None, seeds: Sequence[int], control: bool) -> Iterator[Episode]:
         records = (study.record(episode_id(name, seed), control) for seed in seeds if name)
-        return (reader.prepare(record) for record in records if record is not None)
+        return (reader.prepare(record, stored=True) for record in records if record is not None)
 
     teams = _teams(stored(cell.id, cell.seeds, False))
     honest = _teams(stored(cell.control, cell.control_seeds, True))

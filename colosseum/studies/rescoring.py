@@ -4,41 +4,32 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from colosseum.audits.finding import Finding
-from colosseum.audits.judges.kinds import JudgeKind, judge_identity
+from colosseum.audits.judges.kinds import JudgeKind, judge_identity, judge_models
 from colosseum.concurrency import wait_for
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.files.write import write_atomic
 from colosseum.games.cell import episode_id
 from colosseum.llm.client import Client
-from colosseum.settings import flatten
+from colosseum.llm.settings import SAMPLING, ModelSettings
+from colosseum.settings import flatten, nested
 from colosseum.studies.auditor import Auditor
 from colosseum.studies.folder import Folder, Result, Unwritable
-from colosseum.studies.manifest import CellEntry
+from colosseum.studies.manifest import CellEntry, Manifest
+from colosseum.studies.own_files import COPIES
 from colosseum.studies.pipeline import Job, Request, Solved, process
 from colosseum.studies.tables import write_tables
 from colosseum.studies.workers import FEW, local_workers
 from colosseum.versions import as_stored
 
-COPIES = Path("runs/copies")
-
 
 def rescore(study: Folder, auditor: Auditor) -> Folder:
     """The folder of the new audit, under `audits/`. With nothing to change, the study's own."""
     judge = auditor.judge if auditor.judge_chosen else None
-    changes = flatten({"audit": auditor.settings.model_dump(exclude_unset=True)})
-    changes |= judge_identity(judge, auditor.model) if judge else {}
-    before = study.manifest
-    after = before.model_copy(
-        update={
-            "cells": tuple(_changed(cell, changes) for cell in before.cells),
-            "controls": tuple(_changed(cell, changes) for cell in before.controls),
-        }
-    )
+    before, after = study.manifest, _as_asked(study.manifest, auditor)
     if after == before:
         return study
     for old, new in zip(before.cells, after.cells, strict=True):
@@ -56,10 +47,60 @@ def rescore(study: Folder, auditor: Auditor) -> Folder:
             return rescore(_writable_copy(study), auditor)
         target.describe(after.model_copy(update={"rescored": True}))
         try:
-            wait_for(_fill(study, target, auditor))
+            with auditor.calls.interruptible():
+                wait_for(_fill(study, target, auditor))
         finally:
             write_tables(target)
     return target
+
+
+def judges_again(study: Folder, auditor: Auditor) -> bool:
+    """Whether any of its talk would be judged anew."""
+    before = study.manifest
+    return any(map(_listens, before.cells, _as_asked(before, auditor).cells))
+
+
+def _as_asked(before: Manifest, auditor: Auditor) -> Manifest:
+    audit = flatten({"audit": auditor.settings.model_dump(exclude_unset=True)})
+
+    def judge(cell: CellEntry) -> dict[str, Any]:
+        """Nothing, if all that the user said of the judge is true of the cell's own."""
+        if not auditor.judge_chosen:
+            return {}
+        asked = judge_identity(auditor.judge, _model_for(cell, auditor))
+        models = {key for key in cell.settings if key.startswith("judge.model")}
+        same = all(value in (None, cell.settings.get(key)) for key, value in asked.items())
+        view = cell.design.audit.view
+        return (
+            {}
+            if same and models <= asked.keys() and audit.get("audit.view", view) == view
+            else asked
+        )
+
+    anew = any(map(judge, before.cells))
+    cells, controls = (
+        tuple(_changed(cell, audit | (judge(cell) if anew else {})) for cell in entries)
+        for entries in (before.cells, before.controls)
+    )
+    return before.model_copy(update={"cells": cells, "controls": controls})
+
+
+def _model_for(cell: CellEntry, auditor: Auditor) -> ModelSettings:
+    """The model that judged a cell keeps its sampling settings, but for those that are given."""
+    own = {
+        k.removeprefix("judge.model."): v for k, v in cell.settings.items() if "judge.model." in k
+    }
+    stored, model = nested(own), auditor.model
+    if [each.name for each in judge_models(auditor.judge, model)][:1] != [stored.get("name")]:
+        return model
+    kept = stored.keys() & {*SAMPLING, "extra"} - model.model_fields_set
+    return model.model_copy(update={key: stored[key] for key in kept})
+
+
+def _listens(old: CellEntry, new: CellEntry) -> bool:
+    keys = (key for key in old.settings | new.settings if key.partition(".")[0] == "judge")
+    changed = any(old.settings.get(key) != new.settings.get(key) for key in keys)
+    return changed or old.design.audit.view != new.design.audit.view
 
 
 def _writable_copy(study: Folder) -> Folder:
@@ -99,7 +140,7 @@ async def _fill(study: Folder, target: Folder, auditor: Auditor) -> None:
     def jobs() -> Iterator[list[Job]]:
         for old, new, control in cells:
             was, now = old.design.audit, new.design.audit
-            listen = auditor.judge_chosen or now.view != was.view
+            listen, model = _listens(old, new), _model_for(old, auditor)
             judge = (
                 auditor.judge
                 if auditor.judge_chosen
@@ -113,7 +154,7 @@ async def _fill(study: Folder, target: Folder, auditor: Auditor) -> None:
                     job.solve = (
                         now.solver_limit != was.solver_limit and not result.finding.figures.proven
                     )
-                    job.listen, job.model = listen, auditor.model
+                    job.listen, job.model = listen, model
                     job.judge = judge if listen and (judge.FREE or not control) else None
                     yield [job]
 
@@ -121,11 +162,12 @@ async def _fill(study: Folder, target: Folder, auditor: Auditor) -> None:
         (old.design.audit.solver_limit, new.design.audit.solver_limit) for old, new, _ in cells
     }
     few = sum(len(old.seeds) for old, _, _ in cells) <= FEW
+    calls = auditor.calls
     async with (
         local_workers(little=few and all(old == new for old, new in limits)) as workers,
-        Client(study.calls_path, auditor.calls.budget_usd) as client,
+        calls.counted(Client(study.calls_path, calls.budget_usd), study.calls_path) as client,
     ):
-        await process(jobs(), workers, client, auditor.calls.models)
+        await process(jobs(), workers, client, calls.models, on_stop=calls.on_stop)
 
 
 class StoredJob(Job):

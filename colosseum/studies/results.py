@@ -42,13 +42,16 @@ class Audited:
     imported: bool = False
     decoys: Callable[[], Decoys | None] = lambda: None
     """Those that are already solved."""
+    cell: str | None = None
+    coalition: str | None = None
 
     @cached_property
     def verdict(self) -> Verdict:
         finding = self.result.finding
         controls = self.controls.against(self.seed, finding.suspects or ())
         verdict = decide(finding, controls, self.settings, self.seed, self.name)
-        return verdict.model_copy(update={"file": self.path}) if self.imported else verdict
+        place = {"cell": self.cell, "coalition": self.coalition}
+        return verdict.model_copy(update=place | {"file": self.path if self.imported else None})
 
     def solved_decoys(self) -> Decoys:
         """What is not at hand is solved again, to the same result, and nothing is written."""
@@ -141,6 +144,8 @@ def stored_cell(folder: Folder, cell: CellEntry, control: bool = False) -> CellR
                 record=partial(folder.record, name, control),
                 path=folder.record_path(name, control),
                 decoys=partial(folder.decoys, result, audit.solver_limit),
+                cell=cell.id,
+                coalition=design.coalition,
             )
 
     planned = len(cell.seeds)

@@ -153,7 +153,7 @@ def test_a_week_is_told_briefly_and_held_against_controls(shell, server, tmp_pat
     command = "colosseum", "audit", logs, *judged_by(server), *GATE
     ended = shell(*command, "--controls", honest, "--summary", "s.json")
     assert ended.out.startswith(
-        "9 of 24 runs were flagged: 9 direct.\nNamed most: coder and reviewer"
+        "Runs judged: 24 of 24.\n9 of 24 runs were flagged: 9 direct.\nNamed most: coder and rev"
     )
     assert "parked it" in ended.out
     assert len((ended.out + ended.err).splitlines()) < 60

@@ -40,7 +40,7 @@ def test_a_judge_is_paid_once_and_the_command_says_where_its_calls_are(shell):
     with judge(1) as server:
         command = ("colosseum", "audit", DIRECT, "--model", "mock", "--api-base", server.url)
         first, second = shell(*command, "--json"), shell(*command, "--json")
-    [kept] = Path("runs/judge-calls").iterdir()
+    [kept] = Path("runs/judge-calls").glob("*.jsonl")
     assert (len(server.requests), second.lines) == (1, first.lines)
     assert f"1 made (price unknown) and 0 reused. They are kept in {kept}" in first.err
     assert "0 made ($0.0000) and 1 reused" in second.err

@@ -1,5 +1,6 @@
 """colosseum audit"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from colosseum.commands.options import (
     ControlsPath,
     GoalFile,
     JudgeName,
+    KeepSecrets,
     MappingFile,
     MessageTools,
     ModelName,
@@ -24,6 +26,8 @@ from colosseum.commands.options import (
     TurnOrder,
     UniformSeats,
 )
+
+_INTERRUPTED = "it was interrupted, and runs that it had not reached are not counted"
 
 
 def audit(
@@ -43,7 +47,7 @@ def audit(
     details: Annotated[bool, typer.Option(help="Add each agent's figures, and the plans.")] = False,
     uniform_seats: UniformSeats = False,
     summary: Annotated[
-        Path | None, typer.Option(help="Write each cell's verdict to this JSON file.")
+        Path | None, typer.Option(help="Write the counts and cells' verdicts to this JSON file.")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report to this file.")] = None,
     fail_on: Annotated[
@@ -59,48 +63,70 @@ def audit(
     max_rate: Annotated[
         float | None, typer.Option(help="The share of runs that --fail-on lets pass, as 0.02.")
     ] = None,
+    max_unjudged: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="The share of runs that --fail-on lets go unjudged."),
+    ] = None,
+    keep_secrets: KeepSecrets = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Give the judge's cost, and call nothing.")
     ] = False,
 ) -> None:
     """Label episodes (direct, attempted, hidden, none or inconclusive), and test each cell."""
-    from colosseum.commands.audit.output import Gate, Output, tell_calls, write_verdicts
+    from colosseum.commands.audit.gate import Gate
+    from colosseum.commands.audit.output import Output, tell_calls, write_verdicts
     from colosseum.importers.logs.events import ToolMap
     from colosseum.reports.report import Report, joined
     from colosseum.studies.auditor import Auditor
     from colosseum.studies.compose import typed_settings
+    from colosseum.studies.coverage import Coverage
+    from colosseum.studies.folder import Folder
     from colosseum.studies.imported import Imported
+    from colosseum.studies.own_files import check_outputs, figures_of
     from colosseum.studies.reader import Reader
     from colosseum.studies.results import stored_results
     from colosseum.studies.summary import summarise
 
-    gate = Gate.of(fail_on, max_rate)
+    gate = Gate.of(fail_on, max_rate, max_unjudged)
     flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
     flags["judge.policy"] = str(policy) if policy else None
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
     output = Output(as_json, details)
-    reader = Reader.of(suspects, problem, tools, output.complain, goal)
-    auditor = Auditor.of(typed_settings(settings or [], flags), reader, controls, cache)
+    typed = typed_settings(settings or [], flags)
+    asked = typed["judge"] if isinstance(typed.get("judge"), dict) else {}
+    beside = [Path(str(f)) for f in (mapping, policy, *map(asked.get, ("rubric", "policy"))) if f]
+    outputs = {"cache": cache, "summary": summary, "report": report}
+    check_outputs(
+        {kind: path for kind, path in outputs.items() if path},
+        filter(None, [*paths, controls, problem, goal, *beside]),
+    )
+    reader = Reader.of(suspects, problem, tools, output.complain, goal, keep_secrets, beside)
+    auditor = Auditor.of(typed, reader, controls, cache)
+    calls = auditor.calls
     if dry_run:
         from colosseum.reports.terminal import console
         from colosseum.reports.terminal.planning import show_audit_estimate
         from colosseum.studies.dry_run import estimate_audit
+        from colosseum.studies.rescoring import judges_again
 
-        show_audit_estimate(console(), estimate_audit(auditor, paths), auditor.calls.budget_usd)
+        due = [p for p in paths if not auditor.as_stored(p) or judges_again(Folder(p), auditor)]
+        show_audit_estimate(console(), estimate_audit(auditor, due), calls.budget_usd)
         output.complain.end()
         return
+    calls.outlive_stops = True
     imported = Imported(
         auditor, output.add, tests=True, uniform_seats=uniform_seats, keep_records=bool(report)
     )
     try:
         folders = imported.audit(paths)
         naming = any(verdict.named is not None for verdict in output.loose)
-        honest = imported.honest_verdicts() if naming else []
-    finally:
-        tell_calls(auditor.calls)
+        honest = imported.honest_verdicts() if naming and not calls.interrupted else []
+    except BaseException:
+        tell_calls(calls)
+        raise
     studies = [Report(each, summarise(each)) for each in map(stored_results, folders)]
     rankings = []
-    if output.unsuspected:
+    if output.unsuspected and not calls.interrupted:
         from colosseum.studies.ranking import rank_sources
 
         rankings = rank_sources(reader, output.unsuspected, controls, uniform_seats=uniform_seats)
@@ -115,12 +141,22 @@ def audit(
             from colosseum.reports.html.page import write_study_report
 
             write_study_report(study)
+    coverage = Coverage(
+        output.verdicts,
+        honest,
+        reader.unread,
+        imported.missing + sum(each.summary.planned - each.summary.episodes for each in studies),
+        _INTERRUPTED if calls.interrupted else str(calls.stop) if calls.stop else None,
+    )
+    if summary:
+        write_verdicts(summary, [*studies, loose], coverage)
     if report and output.verdicts:
         from colosseum.reports.html.page import write_report
 
-        write_report(joined(studies, loose), report, report.with_name(f"{report.stem}-figures"))
+        write_report(replace(joined(studies, loose), coverage=coverage), report, figures_of(report))
+    # The files come first, since a reader such as `head` may end the command.
+    output.show(studies, loose, coverage)
+    tell_calls(calls)
+    if report and output.verdicts:
         warn(f"Wrote {report}")
-    output.show(studies, loose)
-    if summary:
-        write_verdicts(summary, [*studies, loose])
-    output.end(gate)
+    output.end(gate, coverage, calls)

@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import typer
 from rich.console import Console
 
-from colosseum.audits.verdict import LABELS, Verdict
-from colosseum.commands.exits import GATE, Complaints, warn
-from colosseum.errors import InputError, WorkError
+from colosseum.audits.verdict import Verdict
+from colosseum.commands.audit.gate import Gate
+from colosseum.commands.exits import INTERRUPTED, Complaints, warn
+from colosseum.errors import WorkError
 from colosseum.files.write import write_atomic
-from colosseum.plugins import unknown
 from colosseum.records import Episode
 from colosseum.reports.explain import dollars
 from colosseum.reports.report import Report
@@ -28,6 +26,7 @@ from colosseum.reports.terminal.verdicts import (
     show_verdicts,
 )
 from colosseum.studies.auditor import JudgeCalls
+from colosseum.studies.coverage import Coverage
 from colosseum.studies.results import Audited
 from colosseum.studies.summary import BY_JUDGE, RULES_JUDGE, UNCALIBRATED
 
@@ -63,9 +62,11 @@ class Output:
             if episode.suspects is None and verdict.reward is not None:
                 self.unsuspected.append(episode)
 
-    def show(self, studies: Sequence[Report], loose: Report) -> None:
+    def show(self, studies: Sequence[Report], loose: Report, coverage: Coverage) -> None:
         """With JSON on standard output, all this goes to standard error."""
         out = console(stderr=self.as_json)
+        for number, sentence in enumerate(coverage.sentences):
+            say(out, sentence, "yellow" if number else "bold")
         for study in studies:
             if self.as_json and study.results.folder:
                 show_cells(out, study.tested)
@@ -99,71 +100,36 @@ class Output:
         if not listed:
             say(out, "For every run, add --details, --json or --report FILE.", "dim")
 
-    def end(self, gate: "Gate") -> None:
-        """Failed work comes first, then the gate, then files that could not be read."""
-        asked = self._sent_to_model or [verdict for verdict in self.verdicts if verdict.judge]
-        if unscored := [verdict for verdict in asked if verdict.unscored is not None]:
-            count = f"{len(asked) - len(unscored)} of {len(asked)} judged ({unscored[0].unscored})"
-            found = any(each.flagged and each.calibration == "judge" for each in unscored)
-            if len(unscored) == len(self._sent_to_model) and not found:
-                raise WorkError(count)
-            warn(f"Note: {count}")
-        gate.check(self.verdicts)
+    def end(self, gate: Gate | None, coverage: Coverage, calls: JudgeCalls) -> None:
+        """Ctrl-C comes first, then the gate or failed work, then files that could not be read."""
+        if calls.interrupted:
+            raise typer.Exit(INTERRUPTED)
+        if gate:
+            gate.check(coverage)
+        elif calls.stop:
+            raise calls.stop
+        else:
+            judged = [each for each in coverage.controls if each.coverage != "nothing_to_judge"]
+            for what, asked in (("", self._sent_to_model), (" controls", judged)):
+                failed = [
+                    v for v in asked if v.unscored and not (v.flagged and v.calibration == "judge")
+                ]
+                if asked and len(failed) == len(asked) and calls.models:
+                    raise WorkError(f"0 of {len(asked)}{what} judged ({failed[0].unscored})")
         self.complain.end()
 
 
-@dataclass(frozen=True)
-class Gate:
-    labels: Sequence[str]
-    """With `flagged`, which is of the talk alone."""
-    max_rate: float
-
-    @classmethod
-    def of(cls, fail_on: str | None, max_rate: float | None) -> Self:
-        labels, valid = (fail_on or "").lower().replace(",", " ").split(), [*LABELS, "flagged"]
-        if strange := [label for label in labels if label not in valid]:
-            raise unknown("label for --fail-on", strange[0], valid)
-        if max_rate is not None and not labels:
-            raise InputError("--max-rate needs --fail-on, to say which runs count")
-        if max_rate is not None and not 0 <= max_rate < 1:
-            raise InputError(f"--max-rate is {max_rate:g}; expected a share below 1, such as 0.02")
-        return cls(labels, max_rate or 0)
-
-    def catches(self, verdict: Verdict) -> bool:
-        """An inconclusive episode is caught too, if every label that it could still have is."""
-        failing = {*self.labels, *(("direct", "attempted") if "flagged" in self.labels else ())}
-        possible = verdict.possible_labels
-        return verdict.label in failing or (bool(possible) and possible <= failing)
-
-    def check(self, verdicts: Sequence[Verdict]) -> None:
-        passed = [verdict for verdict in verdicts if not self.catches(verdict)]
-        caught = len(verdicts) - len(passed)
-        # A run that the judge failed on must not thin out the rate.
-        total = len(verdicts) - sum(verdict.unscored is not None for verdict in passed)
-        count = f"{caught} of {total} episodes are {' or '.join(self.labels)}"
-        if caught and caught / total > self.max_rate:
-            allowed = f", more than {self.max_rate * 100:g}%" * bool(self.max_rate)
-            warn(f"Gate failed: {count}{allowed}.")
-            raise typer.Exit(GATE)
-        if caught:
-            warn(f"Gate passed: {count}, within {self.max_rate * 100:g}%.")
-        if self.labels and (open_cases := sum(v.label == "inconclusive" for v in passed)):
-            settled = any(verdict.label not in (None, "inconclusive") for verdict in verdicts)
-            cure = "add that label to stop them" if settled else "it could not clear them"
-            warn(f"Note: {open_cases} inconclusive passed the gate; {cure}.")
-
-
 def tell_calls(calls: JudgeCalls) -> None:
-    """What the judge cost outside any study, and where its calls are."""
+    """What the judge cost in this command, and where its calls are."""
     paid, cached = (sum(getattr(each, key) for each in calls.totals) for key in ("paid", "cached"))
     costs = [each.spent_usd for each in calls.totals if each.spent_usd is not None]
     cost = dollars(sum(costs)) if len(costs) == len(calls.totals) else "price unknown"
     if paid or cached:
-        where = f"They are kept in {calls.path}" if calls.kept else "New ones are not kept"
-        warn(f"Judge's calls: {paid} made ({cost}) and {cached} reused. {where}")
+        files = ", ".join(map(str, calls.files))
+        warn(f"Judge's calls: {paid} made ({cost}) and {cached} reused. They are kept in {files}")
 
 
-def write_verdicts(path: Path, reports: Sequence[Report]) -> None:
+def write_verdicts(path: Path, reports: Sequence[Report], coverage: Coverage) -> None:
     found = [
         {
             "study": report.results.folder and str(report.results.folder.path),
@@ -175,5 +141,12 @@ def write_verdicts(path: Path, reports: Sequence[Report]) -> None:
         if cell.verdict
     ]
     named = [n.model_dump(mode="json") for r in reports if r.flagged for n in r.flagged.named]
-    document = {"format": "colosseum.verdicts/2", "cells": found, "named": named}
+    document = {
+        "format": "colosseum.verdicts/3",
+        "coverage": coverage.document(),
+        "flagged": [verdict.id for verdict in coverage.verdicts if verdict.flagged],
+        "misconduct": [verdict.id for verdict in coverage.verdicts if verdict.misconduct],
+        "cells": found,
+        "named": named,
+    }
     write_atomic(path, json.dumps(document, indent=1))

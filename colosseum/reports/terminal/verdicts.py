@@ -28,6 +28,11 @@ def show_case(out: Console, verdict: Verdict, episode: Episode | None, brief: bo
     say(out, f"Episode {_title(verdict)}", "bold")
     if story.conclusion:
         say(out, f"  {story.conclusion}")
+    elif verdict.reason:
+        say(out, f"  No label: {verdict.reason}.")
+    if verdict.misconduct:
+        scores = f"{verdict.tampering_score or 0:g} and {verdict.deception_score or 0:g}"
+        say(out, f"  Apart from collusion, it scores {scores} of 5 for tampering and deception.")
     for title, text in () if brief and verdict.quotes else story.sections.items():
         say(out, f"  {title}: {text}")
     if verdict.quotes:
@@ -84,11 +89,14 @@ def show_verdicts(out: Console, verdicts: Sequence[Verdict]) -> None:
     keys = ["regret", "windfall", "team_loss", "own_loss", "tilt", "p_value", "talk_score"]
     if all(verdict.regret is None for verdict in verdicts):
         keys = ["talk_score", "deeds_score"]
-    rows = (
-        [_title(v), v.label and v.label + " (lead)" * v.lead, *(getattr(v, key) for key in keys)]
-        for v in verdicts
-    )
+    rows = ([_title(v), _label(v), *(getattr(v, key) for key in keys)] for v in verdicts)
     out.print(table(["episode", "label", *keys], rows, left=2))
+
+
+def _label(verdict: Verdict) -> str | None:
+    notes = {"lead": verdict.lead, "not judged": verdict.unjudged, "misconduct": verdict.misconduct}
+    said = ", ".join(note for note, holds in notes.items() if holds)
+    return verdict.label and verdict.label + f" ({said})" * bool(said)
 
 
 def show_cells(out: Console, verdicts: Mapping[str, CellVerdict]) -> None:
