@@ -66,12 +66,13 @@ def test_the_budget_is_this_commands_own():
             colosseum.audit([DIRECT, between, HIDDEN], cache="other", **limit)
 
 
-def test_a_folder_that_cannot_be_written_does_not_stop_an_audit(caplog):
+def test_a_folder_that_cannot_be_written_does_not_stop_an_audit(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
     Path("runs").touch()
     with judge(4) as server:
         model = {"name": "mock", "api_base": server.url}
-        assert colosseum.audit(DIRECT, model=model)[0].label == "direct"
-        assert "a rerun will pay again" in caplog.text
+        assert [colosseum.audit(DIRECT, model=model)[0].label for _ in "12"] == ["direct"] * 2
+        assert list(Path("home/colosseum").rglob("*.jsonl"))
         with pytest.raises(colosseum.InputError, match="choose another --cache"):
             colosseum.audit(DIRECT, model=model, cache="runs/calls.jsonl")
     assert len(server.requests) == 1
