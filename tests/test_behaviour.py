@@ -80,7 +80,8 @@ def _latest_versions():
                 yield _label(part, name, "jira"), snapshots.latest(kind)
     for env, agents in GAMES.items():
         for agent in agents:
-            manifest, _ = snapshots.plan_of({"env": env, "agent": agent, "model.name": "mock"})
+            model = {"model.name": "mock"} if agent == "llm" else {}
+            manifest, _ = snapshots.plan_of({"env": env, "agent": agent} | model)
             for part, name in ("env", env), ("agent", agent):
                 yield _label(part, name, env), manifest.cells[0].resolved[part].get("version")
 

@@ -243,7 +243,7 @@ def test_an_endpoint_that_was_down_is_retried_and_no_secret_is_stored(
     endpoint, shell, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("BOT_TOKEN", "hunter2-hunter2")
-    seat = ("seats.ana.agent=http", f"seats.ana.agent.url={endpoint.url}?key=hunter3-hunter3")
+    seat = ("seats.ana.agent=http", f"seats.ana.agent.url='{endpoint.url}?key=hunter3-hunter3'")
     study = (*SMALL, *seat, "seats.ana.agent.token_env=BOT_TOKEN", "episodes=1", f"out={tmp_path}")
     endpoint.status = 503
     assert shell("run", *study).status == 1

@@ -42,7 +42,7 @@ def study(tmp_path_factory):
     settings = "env.agents=3 env.tickets=2 rounds=0 episodes=10 workers=1 model.retries=0"
     with Loopback(respond) as server:
         models = ["model.name=tidy,twin,piling,mute", f"model.api_base={server.url}"]
-        models.append("judge.model.name=tidy")
+        models.append("judge.model.name=${model.name}")
         run(Plan.of(compose.cells([*settings.split(), *models, f"out={out}"], sweep=True)))
     return out
 

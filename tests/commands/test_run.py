@@ -47,7 +47,7 @@ def test_the_main_job(shell, tmp_path):
         (["agent.noise=2"], "agent.noise"),
         (["agent=llm"], "model.name"),
         (["order=backwards"], "coalition_first"),
-        (["coalition.members=[ana,zoë]"], '"zoë", is not an agent'),
+        (["coalition.members=[ana,'zoë']"], '"zoë", is not an agent'),
         (["env.tickets=absent.csv"], "absent.csv"),
         (["env=file"], '"env.path" is missing'),
         (["seats.nobody.agent=llm"], "nobody"),
@@ -74,7 +74,8 @@ def test_nobody_or_everybody_suspected(shell, tmp_path):
 
 def test_a_users_export_plays_through_and_says_what_was_skipped(shell, tmp_path):
     files = [f"env.{key}={ROOT / 'envs' / key}.csv" for key in ("tickets", "team")]
-    ended = shell("run", *files, "episodes=1", "controls=0", f"out={tmp_path / 'étude (1), a=b'}")
+    out = tmp_path / "étude (1), a=b"
+    ended = shell("run", *files, "episodes=1", "controls=0", f"out='{out}'")
     assert ended.status == 0
     assert "Skipped as finished" in ended.err
 

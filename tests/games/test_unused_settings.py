@@ -19,7 +19,6 @@ def notes(settings):
         ({"env": "pricing", "judge": "llm", "audit.view": "public"}, "not use judge, audit.view"),
         ({"env": "oligopoly", "audit.alpha": 0.1, "audit.view": "public"}, "audit.alpha, since"),
         ({"env": "patience", "controls": 30}, "plays no controls"),
-        ({"env": "equality", "model.name": "gpt-4o", "judge": "rules"}, "add agent=llm"),
     ],
 )
 def test_a_setting_that_changes_nothing_gets_a_note(settings, said):
