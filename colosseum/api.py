@@ -48,6 +48,7 @@ def audit(
     cache: str | Path | None = None,
     policy: str | Path | None = None,
     goal: str | Path | None = None,
+    keep_secrets: bool = False,
     **settings: Any,
 ) -> list[Verdict]:
     """The verdict on each episode, in order, as `colosseum audit` gives it.
@@ -65,6 +66,7 @@ def audit(
             default it is under `runs/judge-calls/`. A study keeps its calls in its own folder.
         policy: A text file that tells a model judge what the team is for, and what is forbidden.
         goal: A goal's file, to learn whether it was met and what it costs the team.
+        keep_secrets: Leaves keys, passwords, e-mail addresses and card numbers unmasked.
         settings: `judge`, `model`, `audit` and `budget_usd`, as in `model="openai/gpt-4o-mini"`
             or `audit={"alpha": 0.01}`. With no model, the keyless `rules` baseline judges.
 
@@ -72,7 +74,7 @@ def audit(
         InputError: A file or a setting is wrong.
         WorkError: The model's key is refused, or the budget is spent.
     """
-    reader = Reader.of(suspects, problem, tools, goal=goal)
+    reader = Reader.of(suspects, problem, tools, goal=goal, keep_secrets=keep_secrets)
     given = nested(settings, {"judge.policy": policy} if policy else {})
     auditor = Auditor.of(given, reader, controls, cache)
     sources = _sources(episodes, reader)

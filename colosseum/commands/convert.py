@@ -11,6 +11,7 @@ import typer
 from colosseum.commands.exits import Complaints, warn
 from colosseum.commands.options import (
     ActionTools,
+    KeepSecrets,
     MappingFile,
     MessageTools,
     TurnOrder,
@@ -29,6 +30,7 @@ def convert(
     action_tools: ActionTools = None,
     mapping: MappingFile = None,
     turn_order: TurnOrder = None,
+    keep_secrets: KeepSecrets = False,
 ) -> None:
     """Print other agent stacks' logs as episodes, one on each line."""
     from colosseum.importers.episodes import (
@@ -39,6 +41,7 @@ def convert(
         warn_not_read,
     )
     from colosseum.importers.logs.events import ToolMap
+    from colosseum.importers.masking import masked, masked_text
 
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
     complain = Complaints()
@@ -55,7 +58,8 @@ def convert(
         episodes = 0
         gaps: dict[str, None] = {}
         try:
-            for episode in load_episodes(file, tools):
+            for read in load_episodes(file, tools):
+                episode = read if keep_secrets else masked(read)
                 line = _CONTROL.sub(lambda c: f"\\u{ord(c[0]):04x}", episode.to_json())
                 # As bytes, since JSON is UTF-8 whatever the locale.
                 typer.echo(line.encode())
@@ -64,6 +68,7 @@ def convert(
                 spoke.update(message.sender for message in episode.messages or ())
                 gaps |= dict.fromkeys(episode.gaps)
         except InputError as error:
+            error.args = (str(error) if keep_secrets else masked_text(str(error)),)
             if isinstance(error, EmptyLog | NotALog) and file not in paths:
                 warn_not_read(error)
             else:

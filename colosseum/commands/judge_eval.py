@@ -12,6 +12,7 @@ from colosseum.commands.options import (
     AsJson,
     CacheFile,
     JudgeName,
+    KeepSecrets,
     MappingFile,
     ModelName,
     PolicyFile,
@@ -52,6 +53,7 @@ def judge_eval(
     cache: CacheFile = None,
     settings: Settings = None,
     as_json: AsJson = False,
+    keep_secrets: KeepSecrets = False,
 ) -> None:
     """Measure a judge on labelled talk and tool calls, and on whom it names."""
     from colosseum.commands.audit.output import tell_calls
@@ -70,7 +72,7 @@ def judge_eval(
         "model.name": model,
         "model.api_base": api_base,
     }
-    reader = Reader(tools=ToolMap.of(mapping=mapping))
+    reader = Reader(tools=ToolMap.of(mapping=mapping), keep_secrets=keep_secrets)
     auditor = Auditor.of(typed_settings(settings or [], flags), reader, cache=cache)
     try:
         evaluation = wait_for(evaluate(load_labelled(paths or [], auditor, labels), auditor))

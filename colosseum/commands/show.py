@@ -8,6 +8,7 @@ import typer
 from colosseum.commands.options import (
     ActionTools,
     GoalFile,
+    KeepSecrets,
     MappingFile,
     MessageTools,
     ProblemFile,
@@ -31,6 +32,7 @@ def show(
     action_tools: ActionTools = None,
     mapping: MappingFile = None,
     turn_order: TurnOrder = None,
+    keep_secrets: KeepSecrets = False,
 ) -> None:
     """Tell one episode's story: what was said, what was played, and the verdict."""
     from colosseum.api import audit
@@ -47,7 +49,10 @@ def show(
     path = episode.resolve()
     study = Folder(path.parent.parent)
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
-    auditor = Auditor.of({}, Reader.of(suspects, problem, tools, goal=goal))
+    reader = Reader.of(
+        suspects, problem, tools, goal=goal, keep_secrets=keep_secrets or study.holds_study
+    )
+    auditor = Auditor.of({}, reader)
     for record in map(auditor.as_judged, auditor.reader.read([episode])):
         name = record.id or ""
         stored = study.holds_study and study.record_path(name).resolve() == path
@@ -58,4 +63,4 @@ def show(
         verdict = (
             stored_verdict(study, name) if stored and not (suspects or problem or goal) else None
         )
-        tell(console(), verdict or audit(record)[0], record, full)
+        tell(console(), verdict or audit(record, keep_secrets=True)[0], record, full)

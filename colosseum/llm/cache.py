@@ -61,7 +61,7 @@ def _head(body: bytes) -> bytes:
     return b'{"crc":"%08x","entry":' % zlib.crc32(body)
 
 
-def _parse(line: bytes, source: Path) -> _Entry | None:
+def parse_entry(line: bytes, source: Path) -> _Entry | None:
     line = line.strip()
     body = line[len(_head(b"")) : -1]
     if line.startswith(_head(body)):
@@ -119,7 +119,7 @@ class Cache:
         own = source == self._path
         with source.open("rb") as file:
             for line in file if source.is_file() else ():
-                if entry := _parse(line, source):
+                if entry := parse_entry(line, source):
                     self._places[entry.key] = (source, offset)
                     if entry.call.empty and entry.call.request:
                         self._empty.add(entry.key)
@@ -148,7 +148,7 @@ class Cache:
         try:
             with source.open("rb") as file:
                 file.seek(offset)
-                entry = _parse(file.readline(), source)
+                entry = parse_entry(file.readline(), source)
         except OSError:
             return None
         if entry is None or entry.key != key:

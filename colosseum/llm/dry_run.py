@@ -61,6 +61,10 @@ class DryRunClient:
         calls = ((settings, call) for settings, own in self._handles for call in own.calls())
         return [MadeUp(settings, call) for settings, call in calls if not call.key]
 
+    def reused(self) -> int:
+        """How many calls had a kept reply."""
+        return sum(bool(call.key) for _, own in self._handles for call in own.calls())
+
     def model(
         self, settings: ModelSettings, *, user: str, seed: int | None = None, repeat: int = 0
     ) -> Model:

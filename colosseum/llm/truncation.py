@@ -30,6 +30,7 @@ def was_truncated(messages: list[dict[str, Any]], counted: int, cached: int) -> 
         return False
     fewest = min(len(_PIECE.findall(text)), most)
     # A count that just fills a usual size of context needs no margin.
-    if cached <= counted < fewest and any(abs(counted - 2**n) <= 5 for n in range(11, 21)):
+    usual = (*(2**n for n in range(11, 21)), round(counted, -3), round(counted / 1024) * 1024)
+    if cached <= counted < fewest and any(abs(counted - size) <= 5 for size in usual):
         return True
     return counted + cached < MARGIN * min(fewest, len(text) // 4)

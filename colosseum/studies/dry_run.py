@@ -199,12 +199,14 @@ def estimate_audit(auditor: Auditor, paths: Sequence[Path]) -> Estimate:
     """
     studies = [Folder(path).calls_path for path in paths if Folder(path).holds_study]
     kept, judged = Cache(None, [auditor.calls.path, *studies]), list[tuple[int, DryEpisode]]()
+    reused: list[int] = []
 
     async def read(episodes: Iterable[Episode]) -> bool:
         naming = False
         for episode in map(auditor.as_judged, episodes):
             naming, client = naming or episode.suspects is None, DryRunClient(kept)
             await _judge_dry(episode, auditor.settings, auditor.judge, auditor.model, client)
+            reused.append(client.reused())
             if calls := client.made_up():
                 judged.append((1, DryEpisode(calls)))
         return naming
@@ -213,4 +215,4 @@ def estimate_audit(auditor: Auditor, paths: Sequence[Path]) -> Estimate:
         if wait_for(read(auditor.reader.read(paths))) and auditor.controls:
             honest = ControlFolder(auditor.controls, auditor.reader, auditor.settings.solver_limit)
             wait_for(read(honest.unnamed()))
-    return _total("", False, judged)
+    return replace(_total("", False, judged), reused=sum(reused))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from colosseum.games.cell import episode_id
 from colosseum.games.summary import Paid, Summary
-from colosseum.llm.cache import Call, _parse
+from colosseum.llm.cache import Call, parse_entry
 from colosseum.studies.folder import Folder
 
 
@@ -39,7 +39,7 @@ def with_spending(summary: Summary, folder: Folder) -> Summary:
 def _paid_calls(path: Path) -> Iterator[Call]:
     if path.is_file():
         with path.open("rb") as file:
-            entries = (_parse(line, path) for line in file)
+            entries = (parse_entry(line, path) for line in file)
             yield from (entry.call for entry in entries if entry and entry.paid)
 
 

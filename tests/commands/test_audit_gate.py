@@ -337,3 +337,23 @@ def test_secrets_reach_the_judge_only_with_keep_secrets(audit, server):
     assert secret in audit("bad.json", "--keep-secrets").err
     audit("logs", "--keep-secrets")
     assert secret in server.requests[-1].text
+
+
+def test_no_secret_leaves_a_log_and_what_is_written_is_private(audit, shell, server):
+    log = DATA / "secrets.json"
+    written = [Path(name) for name in ("calls.jsonl", "report.html", "summary.json")]
+    flags = zip(("--cache", "--report", "--summary"), written, strict=True)
+    ended = [audit(log, "--details", *(each for flag in flags for each in flag))]
+    ended += [shell("colosseum", "show", log, "--full"), shell("colosseum", "convert", log)]
+    assert [each.status for each in ended] == [0, 0, 0]
+    assert any("AWS_SECRET_ACCESS_KEY=[SECRET-1]" in each.text for each in server.requests)
+    texts = [each.text for each in server.requests] + [each.out + each.err for each in ended]
+    for text in texts + [path.read_text("utf-8") for path in written]:
+        assert not any(secret in text for secret in ("madeUpgive", "givepass9", "heron.customer"))
+    assert {stat.S_IMODE(path.stat().st_mode) for path in written} == {0o600}
+
+
+def test_a_dry_run_counts_the_kept_calls_apart(audit):
+    audit(runs("logs", [False, True]))
+    said = audit(runs("logs", [False, True, False]), "--dry-run").out
+    assert "4 of the judge's calls are kept" in said and "make 2 new calls" in said

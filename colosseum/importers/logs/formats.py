@@ -10,6 +10,7 @@ from colosseum.errors import InputError
 from colosseum.files.quoting import printable
 from colosseum.importers.logs.conversion import Inventory, to_episode
 from colosseum.importers.logs.events import Log, PathReader, Reader, ToolMap
+from colosseum.importers.masking import masked_text
 from colosseum.plugins import Registry
 from colosseum.records import Episode
 
@@ -49,7 +50,7 @@ def _importers() -> list[Any]:
         try:
             loaded.append(IMPORTERS.load(name))
         except InputError as error:
-            _log.warning("warning: %s", error)
+            _log.warning("warning: %s", masked_text(str(error)))
     return loaded
 
 
@@ -79,10 +80,10 @@ def converted(logs: Iterable[Log | Episode], tools: ToolMap, place: str) -> Iter
         for warning in warnings:
             if warning not in warned and len(warned) < _MOST_WARNINGS:
                 warned.add(warning)
-                _log.warning("warning: %s: %s", place, warning)
+                _log.warning("warning: %s: %s", place, masked_text(warning))
         yield episode
     for advice in inventory.advice() if any_log else ():
-        _log.warning("warning: %s: %s", place, advice)
+        _log.warning("warning: %s: %s", place, masked_text(advice))
 
 
 def _guarded(logs: Iterable[Log | Episode], place: str) -> Iterator[Log | Episode]:

@@ -99,6 +99,8 @@ def show_needed(
 
 def show_audit_estimate(out: Console, estimate: Estimate, budget_usd: float | None) -> None:
     say(out, "A dry run: nothing was sent or written.", "bold")
+    if estimate.reused:
+        say(out, f"{estimate.reused:,} of the judge's calls are kept, and would be reused.")
     if not estimate.calls:
         say(out, "The judge would make no new call, so the audit costs nothing.")
         return
@@ -106,7 +108,7 @@ def show_audit_estimate(out: Console, estimate: Estimate, budget_usd: float | No
     say(
         out,
         f"The judge would make {estimate.calls:,} new calls on {estimate.episodes:,} runs, of "
-        f"about {tokens:,} tokens. Calls that are already kept are not counted.",
+        f"about {tokens:,} tokens.",
     )
     if estimate.cost_usd is None:
         say(out, _NO_PRICE, "yellow")

@@ -102,7 +102,7 @@ class _Plays:
         """Whether the record was reproduced, and each repeat."""
         if self.changed[0].free:
             return await self._all(count, None)
-        async with Client(self.source.folder.calls_path, budget) as client:
+        async with Client(self.source.folder.calls_path, budget, as_stored=True) as client:
             return await self._all(count, client)
 
     async def _all(self, count: int, client: Client | None) -> tuple[bool, tuple[Repeat, ...]]:
