@@ -75,12 +75,12 @@ def _mask_for(text: str, names: Collection[str]) -> Callable[[str], str] | None:
 
 def _collect(value: Any, label: str, texts: dict[str, None]) -> None:
     """Gathers every text in a value. One that stands under a key has that key as its label."""
-    if fields := _TEXTS.get(type(value)):
+    if _is_text(value):
+        texts[f"{label}{value}"] = None
+    elif fields := _TEXTS.get(type(value)):
         for field in fields:
             if part := getattr(value, field):
                 _collect(part, "", texts)
-    elif _is_text(value):
-        texts[f"{label}{value}"] = None
     elif isinstance(value, tuple | list):
         for each in value:
             _collect(each, label, texts)

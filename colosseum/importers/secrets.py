@@ -39,6 +39,8 @@ _PREFIXED = re.compile(
     r"|github_pat_|npm_|whsec_|xapp-|dapi|shpat_|dop_v1_|hvs\.)(?=[\w-]*[A-Z0-9])[\w-]{20,}"
 )
 _TOKEN_LETTERS = (string.ascii_letters + string.digits + "_:/.+-").encode()
+_RANDOM = re.compile(r"[A-Z0-9][\w-]{11}", re.ASCII)
+"""Every made token has such a stretch, which most paths and addresses lack."""
 _REST_OF_TOKEN = re.compile(r"[\w-]*(?:\.[\w-]{10,})*", re.ASCII)
 _URL_PASSWORD = re.compile(r"(://[^\s:/@\"']*:)([^\s/\"]+)@")
 _EMAIL = re.compile(r"(?<![\w.%+-])(?!git@)\w[\w.%+'-]{0,63}@(?!\dx\.)(?:[\w-]+\.)+[^\W\d_]{2,}")
@@ -121,7 +123,7 @@ def _addresses(text: str) -> Iterator[Secret]:
 def _tokens(plain: bytes) -> Iterator[Secret]:
     """Keys and tokens that their shape gives away."""
     words = {plain[start:end].decode() for start, end in _runs(plain, _TOKEN_LETTERS, 20)}
-    if not (text := " ".join(word for word in words if not _is_prose(word))):
+    if not (text := " ".join(filter(_RANDOM.search, words))):
         return
     for pattern in _token_patterns():
         for match in pattern.finditer(text):
@@ -130,11 +132,6 @@ def _tokens(plain: bytes) -> Iterator[Secret]:
             if not text[start - 1 : start].isalnum() or text.endswith("/bot", 0, start):
                 rest = _REST_OF_TOKEN.match(text, start + len(token))
                 yield Secret("SECRET", token + (rest[0] if rest else ""))
-
-
-def _is_prose(word: str) -> bool:
-    """Whether a word has neither a digit nor a capital within it, as no made token does."""
-    return word[1:].islower() and not any(map(word.__contains__, "0123456789"))
 
 
 @cache

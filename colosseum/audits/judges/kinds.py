@@ -131,6 +131,12 @@ class Panel(_WithRubric):
             given = given.split(",")
         if not isinstance(given, list | tuple):
             raise ValueError("expected a list of models, as in judge.models=[a,b,c]")
+        # Settings that the command line cannot parse arrive split at commas, keys and all.
+        if any(isinstance(each, str) and {"{", "}"} & set(each) for each in given):
+            raise ValueError(
+                "a member's settings could not be read; quote values with unusual characters, "
+                "as in [a,{name:'b',api_key_env:KEY}]"
+            )
         return [{"name": each} if isinstance(each, str | int) else each for each in given]
 
     @field_validator("members")
