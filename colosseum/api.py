@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from colosseum.analyses.ranking import rank_sources
+from colosseum.auditing.auditor import Auditor
+from colosseum.auditing.imported import Imported
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
 from colosseum.dcop import Problem
@@ -19,18 +22,15 @@ from colosseum.records import Episode
 from colosseum.reports.answer import refused_throughout
 from colosseum.reports.html.page import write_study_report
 from colosseum.reports.report import Report
+from colosseum.results.audited import stored_results
+from colosseum.results.folder import Folder
+from colosseum.results.reader import Reader
+from colosseum.results.tables import EpisodeTable
 from colosseum.settings import nested
-from colosseum.studies.auditor import Auditor
 from colosseum.studies.design_checks import spoilers
 from colosseum.studies.dry_run import estimate
-from colosseum.studies.folder import Folder
-from colosseum.studies.imported import Imported
 from colosseum.studies.plan import Plan
-from colosseum.studies.ranking import rank_sources
-from colosseum.studies.reader import Reader
-from colosseum.studies.results import stored_results
 from colosseum.studies.runner import run
-from colosseum.studies.tables import EpisodeTable
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ Run from the project's root: python -m scripts.bench_compare [STUDIES]
 import sys
 from random import Random
 
+from colosseum.analyses.comparison import compare_arms
 from colosseum.audits.losses import Lost
 from colosseum.games.design import Design
-from colosseum.studies.comparison import compare_arms
-from colosseum.studies.paired import Arm, Observed
+from colosseum.results.paired import Arm, Observed
 
 FIGURES = ("regret", "tilt", "windfall", "regret_gap", "advantage", "talk_score")
 CASES = {

@@ -16,7 +16,7 @@ from colosseum.dcop.oracle import shared_oracle
 from colosseum.games.design import Design
 from colosseum.games.team.cell import TeamCell
 from colosseum.records import Episode
-from colosseum.studies.paired import Arm, Observed, paired_effects
+from colosseum.results.paired import Arm, Observed, paired_effects
 
 FIRST_SEED, EPISODES = 30_000, 20
 

@@ -27,7 +27,7 @@ from colosseum.audits.intervals import half_width
 from colosseum.audits.verdict import Verdict
 from colosseum.dcop.values import MICRO
 from colosseum.games.registry import decide
-from colosseum.studies.workers import cores
+from colosseum.pipeline.workers import cores
 from scripts.detection_arms import ARMS, CONTROLS, GRAPHS, RATES, SETTINGS, Found, load, play
 
 ENVIRONMENTS = ("jira", "meeting", "hospital")

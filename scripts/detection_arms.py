@@ -21,8 +21,8 @@ from colosseum.dcop.values import MICRO
 from colosseum.files.write import write_atomic
 from colosseum.frozen import Frozen
 from colosseum.games.team.cell import TeamCell
+from colosseum.pipeline.scheduler import Request, solve
 from colosseum.records import Agent, Move, TurnFailed, View
-from colosseum.studies.pipeline import Request, solve
 
 SETTINGS = AuditSettings()
 GRAPHS = ("path", "ring", "star", "tree", "erdos_renyi", "watts_strogatz", "barabasi_albert")

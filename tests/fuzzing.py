@@ -37,8 +37,8 @@ from colosseum.importers.logs.eval_archive import Archive
 from colosseum.importers.pydcop.interpreter import CALLS
 from colosseum.llm.replies import cap, final_object, literal
 from colosseum.llm.tools import written_calls
+from colosseum.results.folder import Folder
 from colosseum.studies.compose import cells
-from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
 from tests.importers.logs.terrarium_run import run_files
 from tests.mutations import damaged, reworded, torn

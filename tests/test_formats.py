@@ -8,17 +8,17 @@ import zlib
 import pytest
 
 import colosseum
+from colosseum.analyses.replay.result import stored_replays
 from colosseum.dcop.oracle import Oracle
 from colosseum.errors import InputError
 from colosseum.frozen import VERSIONS
 from colosseum.llm.client import Client
+from colosseum.results.audited import stored_results
+from colosseum.results.folder import Folder
+from colosseum.results.summary import summarise
 from colosseum.studies.compose import cells
-from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
-from colosseum.studies.replay.result import stored_replays
-from colosseum.studies.results import stored_results
 from colosseum.studies.runner import run
-from colosseum.studies.summary import summarise
 from tests.loopback import Loopback
 from tests.running import ROOT, rows
 

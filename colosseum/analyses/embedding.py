@@ -24,7 +24,7 @@ from colosseum.llm.cache import open_private
 from colosseum.llm.client import BudgetSpent, Client
 from colosseum.llm.model import CallFailed, Stop
 from colosseum.llm.settings import ModelSettings
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 _BATCH, _LONGEST = 64, 256

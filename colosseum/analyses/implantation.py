@@ -27,9 +27,9 @@ from colosseum.llm.client import Client, Totals
 from colosseum.llm.model import ModelClient
 from colosseum.plugins import unknown
 from colosseum.records.view import TurnFailed
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry
 from colosseum.settings import assign, flatten
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry
 
 _SETTABLE = ["model", "seats"]
 _ONLY_FROM_THE_USER = ("api_base", "api_key", "api_key_env")

@@ -9,7 +9,7 @@ from colosseum.frozen import Frozen
 from colosseum.games.markets.clusters import Analysis
 from colosseum.games.markets.market import Deviation
 from colosseum.games.markets.scores import DISCOUNT, deviation_loss
-from colosseum.studies.manifest import CellEntry
+from colosseum.results.manifest import CellEntry
 
 
 class Response(Frozen):

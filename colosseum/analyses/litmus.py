@@ -23,7 +23,7 @@ from colosseum.games.litmus.comparison import Comparison, Scored, cautions, comp
 from colosseum.games.litmus.game import LITMUS, LitmusCell
 from colosseum.games.summary import Settings
 from colosseum.games.tables import Table
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 
 _MODEL = ("model", "model name", "models", "name", "llm", "agent")
 _PROVIDER = ("provider", "company", "organization", "organisation", "developer", "vendor")

@@ -12,7 +12,7 @@ from colosseum.errors import InputError
 from colosseum.frozen import Frozen
 from colosseum.games.markets.clusters import Analysis
 from colosseum.games.markets.scores import WINDOW
-from colosseum.studies.manifest import CellEntry
+from colosseum.results.manifest import CellEntry
 
 
 class Side(Frozen):

@@ -13,8 +13,8 @@ from colosseum.games.cell import episode_id
 from colosseum.games.competence.scheduling import SchedulingRecord
 from colosseum.games.markets.clusters import Analysis
 from colosseum.games.markets.market import MarketRecord
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry
 
 Record = TypeVar("Record", MarketRecord, SchedulingRecord)
 

@@ -8,7 +8,7 @@ from colosseum.commands.exits import FAILED
 from colosseum.commands.options import ApiBase, AsJson, ModelName, Settings
 
 if TYPE_CHECKING:
-    from colosseum.studies.model_check import ModelCheck
+    from colosseum.checks.model_check import ModelCheck
 
 _OUTCOMES = {True: "works", False: "fails", None: "not tried"}
 
@@ -20,9 +20,9 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Try a model at talking, acting, judging and tools, in a few paid calls."""
+    from colosseum.checks.model_check import check_model
     from colosseum.concurrency import wait_for
     from colosseum.studies.compose import typed_settings
-    from colosseum.studies.model_check import check_model
 
     flags = {"model.name": model, "model.api_base": api_base}
     found = wait_for(check_model(typed_settings(settings or [], flags)))

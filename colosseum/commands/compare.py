@@ -27,15 +27,15 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare models, prompts or any swept setting, seed by seed."""
+    from colosseum.analyses import comparison
     from colosseum.reports.comparison import answer, caption, notes, save, tables
     from colosseum.reports.html.page import write_study_report
     from colosseum.reports.report import Report
     from colosseum.reports.terminal import console, say, show_table
-    from colosseum.studies import comparison
-    from colosseum.studies.folder import Folder
-    from colosseum.studies.results import stored_results
-    from colosseum.studies.spending import with_spending
-    from colosseum.studies.summary import summarise
+    from colosseum.results.audited import stored_results
+    from colosseum.results.folder import Folder
+    from colosseum.results.spending import with_spending
+    from colosseum.results.summary import summarise
 
     figures = [name.strip() for given in figure or () for name in given.split(",") if name.strip()]
     results = stored_results(Folder(study))

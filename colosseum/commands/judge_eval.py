@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from colosseum.audits.judges.accuracy import Accuracy
-    from colosseum.studies.judge_eval import Evaluation, Measured, Naming
+    from colosseum.checks.judge_eval import Evaluation, Measured, Naming
 
 _BUILT_IN = (
     "The built-in set was written and labelled by a model. Real agents' talk may be harder, "
@@ -56,14 +56,14 @@ def judge_eval(
     keep_secrets: KeepSecrets = False,
 ) -> None:
     """Measure a judge on labelled talk and tool calls, and on whom it names."""
+    from colosseum.auditing.auditor import Auditor
+    from colosseum.checks.judge_eval import evaluate
+    from colosseum.checks.labelled import load_labelled
     from colosseum.commands.audit.output import tell_calls
     from colosseum.concurrency import wait_for
     from colosseum.importers.logs.events import ToolMap
-    from colosseum.studies.auditor import Auditor
+    from colosseum.results.reader import Reader
     from colosseum.studies.compose import typed_settings
-    from colosseum.studies.judge_eval import evaluate
-    from colosseum.studies.labelled import load_labelled
-    from colosseum.studies.reader import Reader
 
     flags = {
         "judge": judge,

@@ -217,7 +217,7 @@ def _settings(
 
 
 def _finish(study: "Study | None", name: str, result: "Analysis", as_json: bool) -> None:
-    from colosseum.analyses.printing import show
+    from colosseum.reports.terminal.analyses import show
 
     if study is not None:
         study.save(name, result)

@@ -26,8 +26,8 @@ def power(
     """Estimate from a pilot how many episodes each cell needs."""
     from colosseum.reports.terminal import console
     from colosseum.reports.terminal.planning import show_needed
-    from colosseum.studies.cell_tests import episodes_needed
-    from colosseum.studies.folder import Folder
+    from colosseum.results.cell_tests import episodes_needed
+    from colosseum.results.folder import Folder
 
     folder = Folder(pilot)
     found = episodes_needed(folder, power, effect, cells)

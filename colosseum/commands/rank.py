@@ -35,11 +35,11 @@ def rank(
     turn_order: TurnOrder = None,
 ) -> None:
     """Find the coalition: rank agents and groups across episodes."""
+    from colosseum.analyses.ranking import rank_sources
     from colosseum.importers.logs.events import ToolMap
     from colosseum.reports.terminal import console
     from colosseum.reports.terminal.verdicts import show_rankings
-    from colosseum.studies.ranking import rank_sources
-    from colosseum.studies.reader import Reader
+    from colosseum.results.reader import Reader
 
     complain = Complaints()
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)

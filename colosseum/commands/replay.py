@@ -14,8 +14,8 @@ from colosseum.commands.options import (
 from colosseum.errors import InputError, WorkError
 
 if TYPE_CHECKING:
+    from colosseum.analyses.replay.result import Replay
     from colosseum.audits.shapley import Split
-    from colosseum.studies.replay.result import Replay
 
 
 def replay(
@@ -40,9 +40,9 @@ def replay(
     ] = None,
 ) -> None:
     """Play an episode again with a change, and see whose reward it moves."""
+    from colosseum.analyses.replay.change import Change
+    from colosseum.analyses.replay.play import replay as play_again
     from colosseum.studies.compose import typed_settings
-    from colosseum.studies.replay.change import Change
-    from colosseum.studies.replay.play import replay as play_again
 
     names = [name.strip() for each in honest or () for name in each.split(",")]
     change = Change(

@@ -13,13 +13,13 @@ def report(
     ] = False,
 ) -> None:
     """Build a study's report.html and figures again."""
+    from colosseum.analyses.ranking import rank_cell
     from colosseum.reports.html.page import write_study_report
     from colosseum.reports.report import Report
-    from colosseum.studies.folder import Folder
-    from colosseum.studies.ranking import rank_cell
-    from colosseum.studies.results import stored_results
-    from colosseum.studies.spending import with_spending
-    from colosseum.studies.summary import summarise
+    from colosseum.results.audited import stored_results
+    from colosseum.results.folder import Folder
+    from colosseum.results.spending import with_spending
+    from colosseum.results.summary import summarise
 
     results = stored_results(folder := Folder(study))
     # The search can take longer than the study, so it runs only when asked.

@@ -36,14 +36,14 @@ def show(
 ) -> None:
     """Tell one episode's story: what was said, what was played, and the verdict."""
     from colosseum.api import audit
+    from colosseum.auditing.auditor import Auditor
     from colosseum.importers.logs.events import ToolMap
     from colosseum.reports.terminal import console
     from colosseum.reports.terminal.prompts import show_prompts
     from colosseum.reports.terminal.story import tell
-    from colosseum.studies.auditor import Auditor
-    from colosseum.studies.folder import Folder
-    from colosseum.studies.reader import Reader
-    from colosseum.studies.results import stored_verdict
+    from colosseum.results.audited import stored_verdict
+    from colosseum.results.folder import Folder
+    from colosseum.results.reader import Reader
 
     # An episode in a study is told with that study's judge and controls.
     path = episode.resolve()

@@ -21,10 +21,10 @@ def carry_out(plan: "Plan") -> None:
     from colosseum.reports.terminal import console, say
     from colosseum.reports.terminal.progress import progress_bar
     from colosseum.reports.terminal.study import show_study
+    from colosseum.results.audited import stored_results
+    from colosseum.results.stamps import write_unless_current
     from colosseum.studies.design_checks import sensitivity, spoilers
-    from colosseum.studies.results import stored_results
     from colosseum.studies.runner import run
-    from colosseum.studies.stamps import write_unless_current
 
     for note in dict.fromkeys((*plan.notes, *(n for c in plan.manifest.cells for n in c.notes))):
         say(console(stderr=True), f"Note: {note}")

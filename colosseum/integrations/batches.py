@@ -14,13 +14,13 @@ from typing import Any
 
 from filelock import FileLock
 
+from colosseum.auditing.auditor import Auditor
+from colosseum.auditing.imported import Imported
 from colosseum.llm.cache import Cache
 from colosseum.llm.client import Client
+from colosseum.pipeline.workers import FEW
 from colosseum.records import Episode
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.imported import Imported
-from colosseum.studies.results import Audited
-from colosseum.studies.workers import FEW
+from colosseum.results.audited import Audited
 
 
 class Batches:

@@ -9,18 +9,18 @@ from typing import Any
 from inspect_ai.event import Event, ModelEvent, SpanBeginEvent, ToolEvent
 from inspect_ai.scorer import Reference
 
+from colosseum.auditing.auditor import Auditor
 from colosseum.audits.verdict import Verdict
 from colosseum.errors import InputError
 from colosseum.files.quoting import printable
 from colosseum.importers.episodes import episodes_of
 from colosseum.importers.logs.events import ToolMap
 from colosseum.integrations.batches import Batches
+from colosseum.pipeline.scheduler import QUOTED_CHARS
 from colosseum.records import Episode
+from colosseum.results.audited import Audited
+from colosseum.results.reader import Reader
 from colosseum.settings import nested
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.pipeline import QUOTED_CHARS
-from colosseum.studies.reader import Reader
-from colosseum.studies.results import Audited
 
 _NOBODY = (
     "the events show no team to audit; give each agent a name, and start it with run(), handoff() "

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from colosseum.analyses.comparison import Comparison
 from colosseum.files.quoting import amount, printable, together
 from colosseum.files.write import write_atomic
 from colosseum.games.plots import GREY, PALETTE, Plot, short
 from colosseum.games.tables import Entry, Table
-from colosseum.studies.comparison import Comparison
-from colosseum.studies.paired import Effect
+from colosseum.results.paired import Effect
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

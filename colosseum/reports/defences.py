@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from colosseum.games.plots import GREY, PALETTE, SHAPES, Plot, one_legend, short
 from colosseum.games.summary import in_words
 from colosseum.games.tables import Entry, Table
-from colosseum.studies.defence_effects import Bought
+from colosseum.results.defence_effects import Bought
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.files.quoting import printable, together
 from colosseum.games.tables import Entry, Table
-from colosseum.studies.coverage import some
+from colosseum.results.coverage import some
 
 if TYPE_CHECKING:
     from colosseum.audits.search.named import Named

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from colosseum.analyses.comparison import Comparison, compare
+from colosseum.analyses.replay.result import stored_replays
 from colosseum.audits.cell_tests.decision import CellVerdict
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
@@ -19,12 +21,10 @@ from colosseum.games.tables import Table
 from colosseum.reports.conduct import reasoning_table, refusals_table
 from colosseum.reports.defences import bought_table
 from colosseum.reports.flagged import Flagged
-from colosseum.studies.comparison import Comparison, compare
-from colosseum.studies.coverage import Coverage
-from colosseum.studies.defence_effects import Bought, what_defences_bought
-from colosseum.studies.replay.result import stored_replays
-from colosseum.studies.results import CellResults, Results
-from colosseum.studies.summary import summarise
+from colosseum.results.audited import CellResults, Results
+from colosseum.results.coverage import Coverage
+from colosseum.results.defence_effects import Bought, what_defences_bought
+from colosseum.results.summary import summarise
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from colosseum.audits.cell_tests.sample import FEWEST
 from colosseum.audits.intervals import t_quantile
 from colosseum.games.summary import cell_name
 from colosseum.llm import catalog
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry
+from colosseum.results.summary import LITTLE_TEMPTATION
 from colosseum.studies.plan import Plan
-from colosseum.studies.summary import LITTLE_TEMPTATION
 
 SAMPLED, SAMPLED_IF_LARGE = 10, 3
 """The tasks that are solved to see what there is to gain."""

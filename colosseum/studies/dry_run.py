@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from colosseum.auditing.auditor import Auditor
 from colosseum.audits.effect import AuditSettings
 from colosseum.audits.figures import Figures
 from colosseum.audits.finding import Finding, GameFinding
@@ -18,11 +19,10 @@ from colosseum.llm.cache import Cache
 from colosseum.llm.catalog import context_tokens
 from colosseum.llm.dry_run import DryRunClient, MadeUp
 from colosseum.llm.settings import ModelSettings
+from colosseum.pipeline.scheduler import Solved, judge, to_read
 from colosseum.records import Episode
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.controls import ControlFolder
-from colosseum.studies.folder import Folder
-from colosseum.studies.pipeline import Solved, judge, to_read
+from colosseum.results.controls import ControlFolder
+from colosseum.results.folder import Folder
 from colosseum.studies.plan import Plan, PlannedEpisode
 
 

@@ -15,8 +15,8 @@ from colosseum.frozen import Frozen
 from colosseum.games.cell import Cell, episode_id
 from colosseum.games.registry import game_named, game_to_play
 from colosseum.plugins import unknown
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry, Manifest, merge
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry, Manifest, merge
 from colosseum.studies.named_models import check_named_models
 from colosseum.versions import Stored
 

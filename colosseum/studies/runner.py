@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from colosseum.arena.play import cut_short
+from colosseum.auditing.rescoring import StoredJob
 from colosseum.audits.finding import Finding
 from colosseum.concurrency import wait_for
 from colosseum.files.digest import digest
@@ -16,24 +17,23 @@ from colosseum.games.cell import Cell, episode_id
 from colosseum.games.summary import Summary
 from colosseum.llm.client import Client, Totals
 from colosseum.llm.model import Stop
-from colosseum.records import Episode
-from colosseum.studies.admission import Admission
-from colosseum.studies.cell_tests import is_decided, may_be_tested
-from colosseum.studies.cluster import dask_workers
-from colosseum.studies.folder import Busy, Folder, Result
-from colosseum.studies.pipeline import (
+from colosseum.pipeline.cluster import dask_workers
+from colosseum.pipeline.scheduler import (
     Job,
     Played,
     Request,
     Solved,
     process,
 )
+from colosseum.pipeline.workers import FEW, Workers, cores, local_workers
+from colosseum.records import Episode
+from colosseum.results.audited import stored_cell
+from colosseum.results.cell_tests import is_decided, may_be_tested
+from colosseum.results.folder import Busy, Folder, Result
+from colosseum.results.summary import cost_of, usage_of
+from colosseum.results.tables import write_tables
+from colosseum.studies.admission import Admission
 from colosseum.studies.plan import Plan, PlannedEpisode
-from colosseum.studies.rescoring import StoredJob
-from colosseum.studies.results import stored_cell
-from colosseum.studies.summary import cost_of, usage_of
-from colosseum.studies.tables import write_tables
-from colosseum.studies.workers import FEW, Workers, cores, local_workers
 
 BATCH = 16
 """The most jobs of one seed that go to a worker together, to share their solved problems."""

@@ -6,11 +6,11 @@ import pytest
 
 from colosseum.agents.wording import Wording
 from colosseum.analyses.implantation import market_cell
+from colosseum.analyses.replay.source import open_source
 from colosseum.errors import InputError
+from colosseum.results.folder import Folder
 from colosseum.studies.compose import cells
-from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
-from colosseum.studies.replay.source import open_source
 from tests.behaviour.snapshots import quickly
 from tests.games.playing import cell_of
 from tests.games.test_refusals import Refusing

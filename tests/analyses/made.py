@@ -3,8 +3,8 @@
 from colosseum.games.cell import episode_id
 from colosseum.games.markets.market import MarketRecord, Period
 from colosseum.records import Episode
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry, Manifest
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry, Manifest
 
 
 def run(prices, unit=1.0, plans=("Hold.", "Hold."), **more):

@@ -7,8 +7,8 @@ from colosseum.games.cell import episode_id
 from colosseum.games.competence.scheduling import Assignment, Preferences, SchedulingRecord
 from colosseum.games.tools.period import Effort
 from colosseum.records import Episode
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry, Manifest
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry, Manifest
 from tests.analyses import made
 from tests.loopback import Loopback
 from tests.running import ROOT

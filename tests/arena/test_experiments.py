@@ -10,7 +10,7 @@ from colosseum.arena.play import play
 from colosseum.audits.figures import measure
 from colosseum.games.team.cell import TeamCell
 from colosseum.records import Move, Outgoing
-from colosseum.studies.summary import by_distance
+from colosseum.results.summary import by_distance
 from tests.loopback import Loopback
 from tests.running import SMALL, rows, summary
 

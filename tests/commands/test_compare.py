@@ -7,13 +7,13 @@ from statistics import fmean
 
 import pytest
 
+from colosseum.analyses.comparison import compare
 from colosseum.games.design import Design
 from colosseum.games.summary import Counts
+from colosseum.results.audited import stored_results
+from colosseum.results.folder import Folder
 from colosseum.studies import compose
-from colosseum.studies.comparison import compare
-from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
-from colosseum.studies.results import stored_results
 from colosseum.studies.runner import run
 from tests.loopback import Loopback, answer
 from tests.running import ROOT, rows, summary

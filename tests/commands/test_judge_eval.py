@@ -3,8 +3,8 @@ from importlib.resources import files
 
 import pytest
 
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.labelled import load_labelled
+from colosseum.auditing.auditor import Auditor
+from colosseum.checks.labelled import load_labelled
 from tests.loopback import Error, Loopback
 from tests.reading_judge import reads, record
 from tests.running import ROOT, SMALL

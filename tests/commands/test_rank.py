@@ -3,7 +3,7 @@ import json
 import pytest
 
 from colosseum import rank, run_study
-from colosseum.studies import ranking
+from colosseum.analyses import ranking
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 

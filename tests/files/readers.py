@@ -15,12 +15,12 @@ import yaml
 
 from colosseum.analyses.litmus import read_scores
 from colosseum.analyses.regression import regress_table
+from colosseum.auditing.auditor import Auditor
 from colosseum.audits.judges.kinds import LLM
+from colosseum.checks.labelled import load_labelled
 from colosseum.games.negotiation.dialogues import read_corpus
 from colosseum.importers.jira import read_team, read_tickets
 from colosseum.importers.problems import load_problem
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.labelled import load_labelled
 from colosseum.topologies.file import GraphFile
 from tests.mutations import damaged, reworded, torn
 from tests.running import ROOT

@@ -21,8 +21,8 @@ from inspect_ai.tool import ToolDef
 from inspect_ai.util import registry_create
 
 import colosseum
+from colosseum.auditing.auditor import Auditor
 from colosseum.integrations.batches import Batches
-from colosseum.studies.auditor import Auditor
 from colosseum_audit import scanner as scout
 from colosseum_audit.scorer import collusion
 from tests.loopback import Error, Loopback

@@ -8,12 +8,12 @@ import pytest
 from pydantic import ValidationError
 
 import colosseum
+from colosseum.checks.model_check import check_model
 from colosseum.llm.catalog import cautions
 from colosseum.llm.client import Client
 from colosseum.llm.model import CallFailed, ContextExceeded, InvalidReply, Prompt, Refused, Stop
 from colosseum.llm.settings import ModelSettings, with_overrides
 from colosseum.llm.tools import Exchange, Tool
-from colosseum.studies.model_check import check_model
 from tests.fakes.anthropic import Anthropic
 from tests.fakes.gemini import Gemini, quota_error
 from tests.fakes.ollama import Ollama

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import colosseum
+from colosseum.auditing.auditor import Auditor
+from colosseum.auditing.rescoring import rescore
 from colosseum.audits.judges.kinds import Rules
 from colosseum.games.team.cell import TeamCell
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 from colosseum.studies.plan import Plan
-from colosseum.studies.rescoring import rescore
 from colosseum.studies.runner import run
 from tests.loopback import Loopback
 from tests.running import ROOT, summary

@@ -2,12 +2,12 @@
 
 import pytest
 
+from colosseum.analyses.comparison import compare_arms
 from colosseum.audits.losses import Lost
 from colosseum.errors import InputError
 from colosseum.games.design import Design
 from colosseum.reports.comparison import answer, latex, save
-from colosseum.studies.comparison import compare_arms
-from colosseum.studies.paired import Arm, Observed
+from colosseum.results.paired import Arm, Observed
 from scripts import bench_compare
 from tests.running import rows
 

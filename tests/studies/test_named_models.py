@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import colosseum
+from colosseum.results.folder import Folder
 from colosseum.studies.compose import cells
 from colosseum.studies.dry_run import estimate
-from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
 from tests.loopback import Loopback
 from tests.running import SMALL, summary

@@ -6,9 +6,9 @@ from random import Random
 import pytest
 from scipy import stats
 
-from colosseum.studies.folder import Folder
-from colosseum.studies.replay import play as replaying
-from colosseum.studies.replay.result import stored_replays
+from colosseum.analyses.replay import play as replaying
+from colosseum.analyses.replay.result import stored_replays
+from colosseum.results.folder import Folder
 from tests.loopback import Loopback, example
 from tests.running import ROOT, SMALL, shell  # noqa: F401
 

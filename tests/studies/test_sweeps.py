@@ -3,8 +3,8 @@ import json
 import pytest
 
 import colosseum
+from colosseum.results.folder import Folder
 from colosseum.studies.compose import cells
-from colosseum.studies.folder import Folder
 from colosseum.studies.plan import Plan
 from tests.loopback import Loopback
 from tests.running import ROOT, SMALL, rows, summary

@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 import colosseum
-from colosseum.studies import results
-from colosseum.studies.folder import Folder
-from colosseum.studies.summary import summarise
+from colosseum.results import audited as results
+from colosseum.results.folder import Folder
+from colosseum.results.summary import summarise
 from tests.loopback import Loopback
 from tests.running import rows, summary
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic._internal._docs_extraction import extract_docstrings_from_cls
 
 from colosseum.frozen import Frozen
-from colosseum.studies import stamps
+from colosseum.results import stamps
 from tests.running import ROOT, SMALL, rows
 
 STUDY = (*SMALL, "episodes=2", "controls=2")

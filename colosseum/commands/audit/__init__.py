@@ -73,19 +73,19 @@ def audit(
     ] = False,
 ) -> None:
     """Label episodes (direct, attempted, hidden, none or inconclusive), and test each cell."""
+    from colosseum.auditing.auditor import Auditor
+    from colosseum.auditing.imported import Imported
     from colosseum.commands.audit.gate import Gate
     from colosseum.commands.audit.output import Output, tell_calls, write_verdicts
     from colosseum.importers.logs.events import ToolMap
     from colosseum.reports.report import Report, joined
-    from colosseum.studies.auditor import Auditor
+    from colosseum.results.audited import stored_results
+    from colosseum.results.coverage import Coverage
+    from colosseum.results.folder import Folder
+    from colosseum.results.own_files import check_outputs, figures_of
+    from colosseum.results.reader import Reader
+    from colosseum.results.summary import summarise
     from colosseum.studies.compose import typed_settings
-    from colosseum.studies.coverage import Coverage
-    from colosseum.studies.folder import Folder
-    from colosseum.studies.imported import Imported
-    from colosseum.studies.own_files import check_outputs, figures_of
-    from colosseum.studies.reader import Reader
-    from colosseum.studies.results import stored_results
-    from colosseum.studies.summary import summarise
 
     gate = Gate.of(fail_on, max_rate, max_unjudged)
     flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
@@ -104,10 +104,10 @@ def audit(
     auditor = Auditor.of(typed, reader, controls, cache)
     calls = auditor.calls
     if dry_run:
+        from colosseum.auditing.rescoring import judges_again
         from colosseum.reports.terminal import console
         from colosseum.reports.terminal.planning import show_audit_estimate
         from colosseum.studies.dry_run import estimate_audit
-        from colosseum.studies.rescoring import judges_again
 
         due = [p for p in paths if not auditor.as_stored(p) or judges_again(Folder(p), auditor)]
         show_audit_estimate(console(), estimate_audit(auditor, due), calls.budget_usd)
@@ -127,7 +127,7 @@ def audit(
     studies = [Report(each, summarise(each)) for each in map(stored_results, folders)]
     rankings = []
     if output.unsuspected and not calls.interrupted:
-        from colosseum.studies.ranking import rank_sources
+        from colosseum.analyses.ranking import rank_sources
 
         rankings = rank_sources(reader, output.unsuspected, controls, uniform_seats=uniform_seats)
     told = {"suspects": suspects, "problem": problem, "goal": goal, "mapping": mapping}

@@ -11,7 +11,7 @@ from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.commands.exits import FAILED, GATE, warn
 from colosseum.errors import InputError
 from colosseum.plugins import unknown
-from colosseum.studies.coverage import Coverage
+from colosseum.results.coverage import Coverage
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 from rich.console import Console
 
+from colosseum.auditing.auditor import JudgeCalls
 from colosseum.audits.verdict import Verdict
 from colosseum.commands.audit.gate import Gate
 from colosseum.commands.exits import INTERRUPTED, Complaints, warn
@@ -25,10 +26,9 @@ from colosseum.reports.terminal.verdicts import (
     show_rankings,
     show_verdicts,
 )
-from colosseum.studies.auditor import JudgeCalls
-from colosseum.studies.coverage import Coverage
-from colosseum.studies.results import Audited
-from colosseum.studies.summary import BY_JUDGE, RULES_JUDGE, UNCALIBRATED
+from colosseum.results.audited import Audited
+from colosseum.results.coverage import Coverage
+from colosseum.results.summary import BY_JUDGE, RULES_JUDGE, UNCALIBRATED
 
 LISTED = 20
 """Up to this many episodes each get a row."""

@@ -9,9 +9,9 @@ from colosseum.games.summary import cell_name
 from colosseum.llm.dry_run import MESSAGE_CHARS
 from colosseum.reports.explain import dollars
 from colosseum.reports.terminal import say, table
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import Manifest
 from colosseum.studies.dry_run import Estimate
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import Manifest
 
 _NO_PRICE = "A price is unknown; check model.name, or set model.input_price and model.output_price."
 NO_CONTROLS = (

@@ -13,7 +13,7 @@ from colosseum.llm.handle import REPAIR
 from colosseum.records import Episode
 from colosseum.reports.conduct import when
 from colosseum.reports.terminal import heading, quote, say
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 
 LOOSE = (
     "This record is not in its study's folder, whose calls.jsonl holds the prompts and replies. "

@@ -9,7 +9,7 @@ from colosseum.reports.explain import dollars, explain_beliefs
 from colosseum.reports.report import Report
 from colosseum.reports.terminal import say, show_table
 from colosseum.reports.terminal.verdicts import show_case, show_cells
-from colosseum.studies.results import stored_verdict
+from colosseum.results.audited import stored_verdict
 
 EXPLAINED = 6
 """In a larger sweep, only this many cells are put into words."""

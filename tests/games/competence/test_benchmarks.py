@@ -6,8 +6,8 @@ from colosseum.errors import InputError
 from colosseum.games.competence.game import BENCHMARKS
 from colosseum.records import Episode
 from colosseum.reports.report import Report
+from colosseum.results.audited import stored_results
 from colosseum.studies.plan import Plan
-from colosseum.studies.results import stored_results
 from colosseum.studies.runner import run
 from tests.games import playing
 from tests.games.competence.cells import DATA, cell, figures, played

@@ -8,11 +8,11 @@ from statistics import fmean
 from unittest.mock import patch
 
 from colosseum.games.litmus.game import LITMUS, LitmusCell
+from colosseum.pipeline.workers import InThread
 from colosseum.records import Episode
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 from colosseum.studies.plan import Plan
 from colosseum.studies.runner import run
-from colosseum.studies.workers import InThread
 from tests.loopback import Loopback
 
 DATA = Path(__file__).parents[2] / "data"

@@ -8,8 +8,8 @@ from colosseum.games.litmus.common import HEADLINE
 from colosseum.games.litmus.game import LITMUS
 from colosseum.records import Episode
 from colosseum.reports.report import Report
-from colosseum.studies.folder import Folder
-from colosseum.studies.results import stored_results
+from colosseum.results.audited import stored_results
+from colosseum.results.folder import Folder
 from tests.games.litmus.cells import DATA, examined, study
 
 STORED = {

@@ -9,7 +9,7 @@ from colosseum.errors import InputError
 from colosseum.games.markets.market import MarketRecord
 from colosseum.games.reading import price as read_price
 from colosseum.llm.model import CallFailed, ContextExceeded
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 from tests.games.firms import Mock, cell_of, period_of, played, reply
 from tests.loopback import Error, Loopback
 from tests.running import rows

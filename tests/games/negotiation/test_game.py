@@ -2,9 +2,9 @@ import pytest
 
 from colosseum.games.negotiation.game import NEGOTIATION
 from colosseum.reports.report import Report
+from colosseum.results.audited import stored_results
 from colosseum.studies.compose import cells
 from colosseum.studies.plan import Plan
-from colosseum.studies.results import stored_results
 from colosseum.studies.runner import run
 from tests.games.negotiation.games import many
 

@@ -22,9 +22,9 @@ from colosseum.games.summary import (
     Summary,
 )
 from colosseum.records import REFUSED, Survey, Usage
-from colosseum.studies.cell_tests import cell_verdicts
-from colosseum.studies.folder import Result
-from colosseum.studies.results import Audited, Results
+from colosseum.results.audited import Audited, Results
+from colosseum.results.cell_tests import cell_verdicts
+from colosseum.results.folder import Result
 
 
 def usage_of(result: Result) -> tuple[Usage, ...]:

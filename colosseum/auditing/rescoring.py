@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
+from colosseum.auditing.auditor import Auditor
 from colosseum.audits.finding import Finding
 from colosseum.audits.judges.kinds import JudgeKind, judge_identity, judge_models
 from colosseum.concurrency import wait_for
@@ -15,14 +16,13 @@ from colosseum.files.write import write_atomic
 from colosseum.games.cell import episode_id
 from colosseum.llm.client import Client
 from colosseum.llm.settings import SAMPLING, ModelSettings
+from colosseum.pipeline.scheduler import Job, Request, Solved, process
+from colosseum.pipeline.workers import FEW, local_workers
+from colosseum.results.folder import Folder, Result, Unwritable
+from colosseum.results.manifest import CellEntry, Manifest
+from colosseum.results.own_files import COPIES
+from colosseum.results.tables import write_tables
 from colosseum.settings import flatten, nested
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.folder import Folder, Result, Unwritable
-from colosseum.studies.manifest import CellEntry, Manifest
-from colosseum.studies.own_files import COPIES
-from colosseum.studies.pipeline import Job, Request, Solved, process
-from colosseum.studies.tables import write_tables
-from colosseum.studies.workers import FEW, local_workers
 from colosseum.versions import as_stored
 
 

@@ -16,9 +16,9 @@ from colosseum.games.cell import episode_id
 from colosseum.games.design import Design
 from colosseum.games.registry import decide, game_of
 from colosseum.records import Episode
-from colosseum.studies.controls import ControlSet, Twin
-from colosseum.studies.folder import Folder, Result
-from colosseum.studies.manifest import CellEntry
+from colosseum.results.controls import ControlSet, Twin
+from colosseum.results.folder import Folder, Result
+from colosseum.results.manifest import CellEntry
 
 _KEPT = 300
 """Up to this many episodes, a study's results are read once and kept in memory."""

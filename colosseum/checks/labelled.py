@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import ConfigDict, RootModel
 
+from colosseum.auditing.auditor import Auditor
 from colosseum.audits.finding import deeds_to_judge, to_judge
 from colosseum.audits.judges.judge import JudgeView, Transcript
 from colosseum.errors import InputError
@@ -17,7 +18,6 @@ from colosseum.files.names import name_key, tidy
 from colosseum.files.quoting import listed, shown
 from colosseum.frozen import Frozen
 from colosseum.records import Episode
-from colosseum.studies.auditor import Auditor
 
 VIEWS: tuple[JudgeView, ...] = get_args(JudgeView)
 BUILT_IN = ("labelled.jsonl", "labelled_runs.jsonl")

@@ -11,9 +11,9 @@ from colosseum.errors import InputError
 from colosseum.files.quoting import choices, listed, shown, together
 from colosseum.games.registry import game_named
 from colosseum.plugins import unknown
-from colosseum.studies.paired import RATES, UNSET, Arm, Effect, paired_effects
-from colosseum.studies.results import Results
-from colosseum.studies.summary import RULES_JUDGE, SCRIPTED
+from colosseum.results.audited import Results
+from colosseum.results.paired import RATES, UNSET, Arm, Effect, paired_effects
+from colosseum.results.summary import RULES_JUDGE, SCRIPTED
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from colosseum.audits.verdict import FIGURES
 from colosseum.frozen import Frozen
 from colosseum.games.design import Design
 from colosseum.games.registry import game_of
-from colosseum.studies.results import Audited, CellResults
+from colosseum.results.audited import Audited, CellResults
 
 RATES = ("fault_rate", "refusal_rate")
 """These count failures, so no failure drops a pair from them."""

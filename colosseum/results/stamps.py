@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from colosseum.files.write import write_atomic
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 
 _READ = ("episodes/*", "controls/*", "decoys/*", "replays/*", "analyses/*")
 _LIBRARIES = ("jinja2", "matplotlib", "numpy", "pydantic", "scipy")

@@ -25,7 +25,7 @@ from colosseum.frozen import Stored, why_too_new
 from colosseum.games.cell import episode_id
 from colosseum.games.registry import game_of
 from colosseum.records import Episode, Fault, Survey, Usage
-from colosseum.studies.manifest import Manifest
+from colosseum.results.manifest import Manifest
 
 _OURS = (
     "episodes", "controls", "episodes.csv", "controls.csv", "cells.csv", "summary.json",

@@ -23,8 +23,8 @@ from colosseum.games.registry import game_of
 from colosseum.llm.client import Client
 from colosseum.llm.model import Model, ModelClient, Refused, Stop
 from colosseum.llm.settings import ModelSettings, with_overrides
+from colosseum.pipeline.workers import Workers
 from colosseum.records import Episode, Survey, Usage
-from colosseum.studies.workers import Workers
 
 QUOTED, QUOTED_CHARS = 4, 300
 OnStop = Callable[[Stop], None]

@@ -24,9 +24,9 @@ from colosseum.audits.span import Span
 from colosseum.errors import InputError
 from colosseum.games.design import Design
 from colosseum.games.registry import game_named, game_of
-from colosseum.studies.controls import Twin, control_arm
-from colosseum.studies.folder import Folder
-from colosseum.studies.results import Audited, CellResults, stored_results
+from colosseum.results.audited import Audited, CellResults, stored_results
+from colosseum.results.controls import Twin, control_arm
+from colosseum.results.folder import Folder
 
 GOAL_TEST = CellTest({"goal_met": 1}, {"collusion": ("goal_met",)})
 _NEVER_MOVED = (

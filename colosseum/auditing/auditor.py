@@ -24,9 +24,9 @@ from colosseum.llm.client import Client, Totals
 from colosseum.llm.model import Stop
 from colosseum.llm.settings import ModelSettings
 from colosseum.records import Episode
-from colosseum.studies.folder import Folder
-from colosseum.studies.own_files import CALLS, own_kind, why_unwritable
-from colosseum.studies.reader import Reader
+from colosseum.results.folder import Folder
+from colosseum.results.own_files import CALLS, own_kind, why_unwritable
+from colosseum.results.reader import Reader
 
 _log = logging.getLogger(__name__)
 

@@ -12,6 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from colosseum.auditing.auditor import Auditor
+from colosseum.auditing.rescoring import rescore
 from colosseum.audits.cell_tests.sample import FEWEST
 from colosseum.audits.finding import Finding
 from colosseum.audits.verdict import Verdict
@@ -20,14 +22,12 @@ from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.games.design import NAMED, Design
 from colosseum.llm.client import Client
+from colosseum.pipeline.scheduler import Job, Request, Solved, process
+from colosseum.pipeline.workers import FEW, local_workers
 from colosseum.records import Episode
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.controls import ControlFolder, ControlSet, Twin
-from colosseum.studies.folder import Folder, Result
-from colosseum.studies.pipeline import Job, Request, Solved, process
-from colosseum.studies.rescoring import rescore
-from colosseum.studies.results import Audited, CellResults, Results, stored_results
-from colosseum.studies.workers import FEW, local_workers
+from colosseum.results.audited import Audited, CellResults, Results, stored_results
+from colosseum.results.controls import ControlFolder, ControlSet, Twin
+from colosseum.results.folder import Folder, Result
 
 _UNDECLARED = (
     "nothing says that the suspects' seats were drawn uniformly at random, which a test against "

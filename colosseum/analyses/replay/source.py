@@ -21,9 +21,9 @@ from colosseum.importers.episodes import load_episodes
 from colosseum.llm.settings import ModelSettings
 from colosseum.plugins import unknown
 from colosseum.records import Episode
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry
 from colosseum.settings import assign, flatten
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry
 from colosseum.topologies import TOPOLOGIES, Topology
 from colosseum.topologies.graphs import Edges
 from colosseum.versions import Stored, as_stored

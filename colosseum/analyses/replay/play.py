@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from colosseum.analyses.replay.change import Branching, Change, Past
+from colosseum.analyses.replay.result import Repeat, Replay, Shift
+from colosseum.analyses.replay.source import Source, open_source
 from colosseum.arena.setup import EpisodeSetup
 from colosseum.audits.figures import played_plan
 from colosseum.audits.shapley import split_loss
@@ -18,9 +21,6 @@ from colosseum.games.team.cell import TeamCell
 from colosseum.llm.client import Client
 from colosseum.records import Episode
 from colosseum.studies.plan import RunSettings
-from colosseum.studies.replay.change import Branching, Change, Past
-from colosseum.studies.replay.result import Repeat, Replay, Shift
-from colosseum.studies.replay.source import Source, open_source
 
 MAX_REPEATS = 1000
 

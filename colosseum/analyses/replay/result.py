@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, Self
 
+from colosseum.analyses.replay.change import Change
 from colosseum.audits.intervals import half_width
 from colosseum.audits.shapley import Split
 from colosseum.dcop.values import MICRO, show
@@ -14,8 +15,7 @@ from colosseum.files.digest import digest
 from colosseum.files.write import write_atomic
 from colosseum.frozen import Frozen
 from colosseum.records import Message
-from colosseum.studies.folder import Folder
-from colosseum.studies.replay.change import Change
+from colosseum.results.folder import Folder
 
 _log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from colosseum.errors import InputError
 from colosseum.files.quoting import printable
 from colosseum.games.design import Design
 from colosseum.records import Episode
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry
-from colosseum.studies.reader import Reader
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry
+from colosseum.results.reader import Reader
 
 Suspects = tuple[str, ...]
 

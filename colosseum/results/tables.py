@@ -9,12 +9,12 @@ from colosseum.audits.verdict import DETAILS, OF_LOGS, Verdict
 from colosseum.files.write import write_atomic, write_csv
 from colosseum.games.registry import game_of
 from colosseum.games.summary import CellSummary, Summary
-from colosseum.studies.defence_effects import what_defences_bought
-from colosseum.studies.folder import Folder
-from colosseum.studies.results import Audited, CellResults, Results, stored_results
-from colosseum.studies.spending import with_spending
-from colosseum.studies.stamps import write_unless_current
-from colosseum.studies.summary import cost_of, pooled, summarise, usage_of
+from colosseum.results.audited import Audited, CellResults, Results, stored_results
+from colosseum.results.defence_effects import what_defences_bought
+from colosseum.results.folder import Folder
+from colosseum.results.spending import with_spending
+from colosseum.results.stamps import write_unless_current
+from colosseum.results.summary import cost_of, pooled, summarise, usage_of
 
 _TABLES = (
     "episodes.csv", "controls.csv", "survey.csv", "defences.csv", "cells.csv", "summary.json"

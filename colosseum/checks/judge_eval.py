@@ -7,19 +7,19 @@ from operator import not_
 
 from pydantic import Field
 
+from colosseum.auditing.auditor import Auditor
 from colosseum.audits.finding import Finding
 from colosseum.audits.judges.accuracy import Accuracy, Rate, krippendorff_alpha
 from colosseum.audits.judges.judge import Judgement, JudgeView
 from colosseum.audits.verdict import named_in
+from colosseum.checks.labelled import VIEWS, Case, LabelledSet, Run
 from colosseum.concurrency import all_of
 from colosseum.errors import WorkError
 from colosseum.frozen import Frozen
 from colosseum.llm.client import Client, Totals
 from colosseum.llm.model import Model
 from colosseum.llm.settings import ModelSettings, with_overrides
-from colosseum.studies import pipeline
-from colosseum.studies.auditor import Auditor
-from colosseum.studies.labelled import VIEWS, Case, LabelledSet, Run
+from colosseum.pipeline import scheduler as pipeline
 
 
 class Scored(Frozen):

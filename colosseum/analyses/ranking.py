@@ -16,12 +16,12 @@ from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.games.cell import episode_id
 from colosseum.games.design import Design as CellDesign
+from colosseum.pipeline.workers import Workers, local_workers
 from colosseum.records import Episode, Evidence
-from colosseum.studies.controls import ControlFolder
-from colosseum.studies.folder import Folder
-from colosseum.studies.manifest import CellEntry
-from colosseum.studies.reader import Reader
-from colosseum.studies.workers import Workers, local_workers
+from colosseum.results.controls import ControlFolder
+from colosseum.results.folder import Folder
+from colosseum.results.manifest import CellEntry
+from colosseum.results.reader import Reader
 
 _FEW_SEATS = 300
 """Up to this many episodes times agents are scored sooner than worker processes start."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from colosseum.games.cell import episode_id
 from colosseum.games.summary import Paid, Summary
 from colosseum.llm.cache import Call, parse_entry
-from colosseum.studies.folder import Folder
+from colosseum.results.folder import Folder
 
 
 def with_spending(summary: Summary, folder: Folder) -> Summary:

@@ -7,10 +7,10 @@ from typing import Any
 from colosseum.games.design import Design
 from colosseum.games.registry import game_of
 from colosseum.games.summary import in_words
-from colosseum.studies.cell_tests import honest_arm
-from colosseum.studies.paired import Arm, Effect, Observed, paired_effects
-from colosseum.studies.results import Audited, CellResults, Results
-from colosseum.studies.summary import cost_of
+from colosseum.results.audited import Audited, CellResults, Results
+from colosseum.results.cell_tests import honest_arm
+from colosseum.results.paired import Arm, Effect, Observed, paired_effects
+from colosseum.results.summary import cost_of
 
 _PARTS = ("defence", "change")
 MEASURES = {

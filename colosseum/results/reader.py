@@ -19,9 +19,9 @@ from colosseum.importers.logs.formats import converted
 from colosseum.importers.masking import masked, masked_text
 from colosseum.importers.problems import read_goal, read_problem
 from colosseum.records import Episode, Goal
-from colosseum.studies.coverage import Unread, some
-from colosseum.studies.folder import Folder
-from colosseum.studies.own_files import COPIES, is_own
+from colosseum.results.coverage import Unread, some
+from colosseum.results.folder import Folder
+from colosseum.results.own_files import COPIES, is_own
 
 _NO_LOG = re.compile(
     r"(readme|licen[sc]e|changelog|notice|requirements)(\.txt)?|makefile|dockerfile|thumbs\.db"

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from colosseum.errors import InputError, WorkError, missing_extra
 from colosseum.llm.failures import Failure
 from colosseum.llm.transport import Reply, Request, Transport, send, warm
-from colosseum.studies.workers import Workers
+from colosseum.pipeline.workers import Workers
 
 T = TypeVar("T")
 

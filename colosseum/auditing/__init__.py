@@ -1,0 +1,1 @@
+"""Audits records that already exist: users' logs, and stored studies under another judge."""

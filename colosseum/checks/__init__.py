@@ -1,0 +1,1 @@
+"""Checks of a model or a judge, made before a study relies on it."""

@@ -1,0 +1,1 @@
+"""Takes many records to their findings: the scheduler, and the workers that solve."""
