@@ -1,1 +1,1 @@
-"""From stored findings to verdicts, summaries and tables: the folder of a study, and its readers."""
+"""From stored findings to verdicts, summaries and tables: a study's folder, and its readers."""
