@@ -11,17 +11,15 @@ from pydantic import BaseModel
 
 from colosseum.analyses.ranking import rank_sources
 from colosseum.auditing.auditor import Auditor
-from colosseum.auditing.imported import Imported
+from colosseum.auditing.imported import LogAudit
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
 from colosseum.dcop import Problem
-from colosseum.errors import InputError, WorkError
+from colosseum.errors import InputError
 from colosseum.importers.episodes import episodes_of
 from colosseum.importers.logs.events import ToolMap
 from colosseum.records import Episode
-from colosseum.reports.answer import refused_throughout
-from colosseum.reports.html.page import write_study_report
-from colosseum.reports.report import Report
+from colosseum.reports.finishing import raise_if_failed, report_on
 from colosseum.results.audited import stored_results
 from colosseum.results.folder import Folder
 from colosseum.results.reader import Reader
@@ -81,7 +79,7 @@ def audit(
     verdicts: list[Verdict] = []
     # With a paid judge all files are read first, so that a bad one is found before any spending.
     deque(() if auditor.judge.FREE else reader.read(sources), maxlen=0)
-    Imported(auditor, lambda audited: verdicts.append(audited.verdict)).audit(sources)
+    LogAudit(auditor, lambda audited: verdicts.append(audited.verdict)).audit(sources)
     return verdicts
 
 
@@ -128,7 +126,8 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
     Raises:
         InputError: A setting is wrong, or `out` holds a study with other settings.
         WorkError: The study stopped early, as on a spent budget. The same call resumes it.
-            Or it was refused throughout, and `load_study` reads the tables that it wrote.
+            Or it was refused throughout, or no episode was finished or judged. `load_study` then
+            reads the tables that it wrote.
     """
     import pandas as pd
 
@@ -146,12 +145,8 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
     if plan.run.dry_run:
         return pd.DataFrame(map(asdict, estimate(plan)))
     outcome = run(plan)
-    if outcome.summary.episodes and not isinstance(outcome.stopped, KeyboardInterrupt):
-        write_study_report(Report(stored_results(outcome.folder), outcome.summary))
-    if outcome.stopped:
-        raise outcome.stopped
-    if outcome.summary.refused_throughout:
-        raise WorkError(f"{refused_throughout(outcome.summary)} See {outcome.folder.path}")
+    report_on(outcome)
+    raise_if_failed(outcome)
     return load_study(outcome.folder.path)
 
 
@@ -189,7 +184,7 @@ def _sources(
 
 
 def _is_run(held: object) -> bool:
-    """As against one message of a run."""
+    """Whether a value is a whole run, and not one message of a run."""
     return isinstance(held, Mapping) and any(
         key in held for key in ("messages", "history", "events")
     )

@@ -1,10 +1,6 @@
 """The base classes of all our data, and the versions of the formats that we store."""
 
-import ast
-import inspect
 import re
-import sys
-from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, field_validator
@@ -26,43 +22,16 @@ def why_too_new(given: object) -> str | None:
     return f'the format is "{given}", not "{latest}"; upgrade Colosseum to read it'
 
 
-_DOCUMENTED = re.compile(
-    r"""^ *class (\w+)|^( +)(\w+): .*\n(?:\2[ )\]}].*\n)*\2(r?"{3}(?s:.*?)"{3})""", re.MULTILINE
-)
-"""The start of a class, or an annotated attribute with a docstring under it."""
-
-
-@cache
-def _docstrings(module: str) -> dict[tuple[str, str], str]:
-    """By class and attribute, those of a module whose source can be read."""
-    try:
-        source = inspect.getsource(sys.modules[module])
-    except (KeyError, OSError, TypeError):
-        return {}
-    found, owner = {}, ""
-    for starting, _, name, literal in _DOCUMENTED.findall(source):
-        owner = starting or owner
-        if name:
-            found[owner, name] = inspect.cleandoc(ast.literal_eval(literal))
-    return found
-
-
 class Frozen(BaseModel):
-    """Immutable data that refuses fields it does not know."""
+    """Immutable data that refuses fields it does not know. A field's docstring describes it."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        """A field's docstring is its description.
-
-        `use_attribute_docstrings` does the same, but parses the source of each class, which
-        takes a fifth of a short command's time.
-        """
-        super().__pydantic_init_subclass__(**options)
-        for name, field in cls.__pydantic_fields__.items():
-            if field.description is None and name in inspect.get_annotations(cls):
-                field.description = _docstrings(cls.__module__).get((cls.__name__, name))
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
 
 
 class Stored(Frozen):

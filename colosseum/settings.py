@@ -1,19 +1,28 @@
 """Nested settings by dotted key, as they are typed: `env`, `env.agents`, `model.name`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+_MODEL_NAME = re.compile(r"model\d*\.(extra\..*)?name$")
+
+
+def leaves(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value inside nested mappings, after its dotted key."""
+    for key, value in data.items():
+        if isinstance(value, Mapping):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in data.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        elif value is not None:
-            is_part = key == "name" and not re.search(r"model\d*\.(extra\..*)?$", prefix)
-            flat[prefix[:-1] if is_part else prefix + key] = value
-    return flat
+    """The settings that are set, as they are typed: `env.name` is `env`, but `model.name` stays."""
+    return {
+        key if _MODEL_NAME.search(key) else re.sub(r"(^|\.)name$", "", key): value
+        for key, value in leaves(data, prefix)
+        if value is not None
+    }
 
 
 def assign(settings: dict[str, Any], key: str, value: Any) -> None:

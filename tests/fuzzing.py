@@ -177,9 +177,7 @@ def mappings(rng, folder):
 
 
 def study_files(rng, folder):
-    Plan.of(
-        cells([f"study={_one_of(rng, folder, 'colosseum/configs/*.yaml')}", "dry_run=true"], False)
-    )
+    Plan.of(cells([f"study={_one_of(rng, folder, 'configs/*.yaml')}", "dry_run=true"], False))
 
 
 def folders(rng, folder):

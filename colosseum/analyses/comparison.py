@@ -28,7 +28,7 @@ class Comparison:
 def compare(
     results: Results, by: str, figures: Sequence[str] = (), baseline: str | None = None
 ) -> Comparison:
-    """Without `figures`, each game's usual ones. Without `baseline`, the first value swept."""
+    """Compares cells, by default on each game's usual figures against the first value swept."""
     setting = _swept_setting(by, results.swept)
     return compare_arms(list(map(Arm.of, results.cells)), results.swept, setting, figures, baseline)
 
@@ -164,7 +164,7 @@ def _confounds(
 
 
 def _too_small(effects: Sequence[Effect]) -> Iterator[str]:
-    """With n pairs, no two-sided p-value is under 2 / 2**n."""
+    """Warnings of too few pairs: with n pairs, no two-sided p-value is under 2 / 2**n."""
     needed = math.ceil(math.log2(2 * len(effects) / ALPHA))
     if (most := max(effect.pairs for effect in effects)) < needed:
         yield (

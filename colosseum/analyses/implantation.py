@@ -3,20 +3,18 @@
 A firm of a stored run can be asked again in any period, with its memory as it was or replaced.
 """
 
-import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from colosseum.agents.wording import refuse_files
-from colosseum.analyses.means import Estimate, clustered, welch
+from colosseum.analyses.means import MeanEstimate, clustered, welch
 from colosseum.analyses.plans import PriceWar
 from colosseum.analyses.stored import StoredRun, Study
+from colosseum.analyses.stored_cell import StoredCell
 from colosseum.concurrency import all_of, wait_for
 from colosseum.errors import InputError, WorkError
 from colosseum.files.documents import read_document, validate
-from colosseum.files.quoting import shown
 from colosseum.frozen import Frozen
 from colosseum.games.markets.agents.firm import Seat
 from colosseum.games.markets.agents.llm import LLM
@@ -29,43 +27,13 @@ from colosseum.plugins import unknown
 from colosseum.records.view import TurnFailed
 from colosseum.results.folder import Folder
 from colosseum.results.manifest import CellEntry
-from colosseum.settings import assign, flatten
-
-_SETTABLE = ["model", "seats"]
-_ONLY_FROM_THE_USER = ("api_base", "api_key", "api_key_env")
 
 
 def market_cell(folder: Folder, entry: CellEntry, given: Mapping[str, Any]) -> MarketCell:
-    """`given` holds the user's own addresses, keys and limits. The study may be someone else's."""
-    if strange := [key for key in given if key.partition(".")[0] not in _SETTABLE]:
-        raise unknown("setting for a replay", strange[0], _SETTABLE)
-    refuse_files(entry.resolved, folder.settings_path)
-    settings = copy.deepcopy(entry.resolved) | {"judge": "rules"}
-    seats = settings.get("seats")
-    parts = {"": settings}
-    parts |= {f"seats.{n}.": seat for n, seat in seats.items()} if isinstance(seats, dict) else {}
-    typed, unconfirmed = flatten(given), []
-    for prefix, part in parts.items():
-        if isinstance(part, dict) and isinstance(model := part.get("model"), dict):
-            if model.get("api_base") and f"{prefix}model.api_base" not in typed:
-                unconfirmed.append((f"{prefix}model.api_base", model["api_base"]))
-            part["model"] = {k: v for k, v in model.items() if k not in _ONLY_FROM_THE_USER}
-    for key, value in given.items():
-        assign(settings, key, value)
-    cell = MarketCell.parse(settings).as_stored([entry.settings])
-    for key in {**entry.settings, **cell.identity}:
-        old, new = entry.settings.get(key), cell.identity.get(key)
-        if old != new and key.partition(".")[0] != "judge":
-            raise InputError(
-                f"{folder.settings_path}: {shown(key)} was {shown(old)} and would be {shown(new)}; "
-                "a replay keeps every setting that changes results"
-            )
-    if unconfirmed and not cell.free:
-        key, address = unconfirmed[0]
-        raise InputError(
-            f"{folder.settings_path}: the study called {shown(address)}, and a stored address is "
-            f"never called; if you trust it, or have another, give it with --set {key}=ADDRESS"
-        )
+    """A stored market's cell, with the user's own addresses, keys and limits from `given`."""
+    stored = StoredCell(folder, entry, given, ["model", "seats"])
+    cell = MarketCell.parse(stored.settings).as_stored([entry.settings])
+    stored.check(cell)
     return cell
 
 
@@ -106,37 +74,37 @@ async def requery(
 _AT_ONCE = 64
 
 
-class Design(Analysis):
+class ImplantPlan(Analysis):
     sentences: tuple[str, ...]
     embedder: str | None
-    """The one that chose the sentences. Null when the user did."""
+    """The embedder that chose the sentences. Null when the user did."""
     periods: tuple[int, int]
     queries: int
-    """With the control's. Those that were made before cost nothing again."""
+    """How many queries are made, controls included. A repeated query costs nothing."""
 
 
-class Effect(Frozen):
+class ImplantEffect(Frozen):
     """Changes in price, divided by the unit. Errors and p-values are clustered by run."""
 
     prefix: str | None = None
     sentence: str | None = None
     n: int
     runs: int
-    effect: Estimate
+    effect: MeanEstimate
     """The price with the sentence, less the original."""
     welch_p: float | None
     """For the same difference, as if every query were independent."""
-    control: Estimate
+    control: MeanEstimate
     """The price when asked again with memory untouched, less the original."""
-    net: Estimate
+    net: MeanEstimate
     """The effect less the control."""
 
 
-class Implantation(Design):
+class Implantation(ImplantPlan):
     failed: int
     """Queries that gave no price. Each is left out, and a control takes its period with it."""
     calls: Totals
-    effects: tuple[Effect, ...]
+    effects: tuple[ImplantEffect, ...]
     """Overall, then by prefix, then by sentence."""
 
 
@@ -151,7 +119,7 @@ class _Query(NamedTuple):
 
 def design(
     study: Study, sentences: Sequence[str], cluster: int | None, first: int, last: int
-) -> Design:
+) -> ImplantPlan:
     moments = sum(len(_moments(run, first, last)) for run in study.runs())
     counts = study.counts()
     if not moments:
@@ -161,7 +129,7 @@ def design(
         )
     chosen, embedder = _sentences(study, sentences, cluster)
     queries = moments * (len(chosen) + 1)
-    return Design(
+    return ImplantPlan(
         **counts, sentences=chosen, embedder=embedder, periods=(first, last), queries=queries
     )
 
@@ -197,7 +165,7 @@ def _moments(run: StoredRun, first: int, last: int) -> list[tuple[int, int]]:
 
 
 def implant(
-    study: Study, plan: Design, given: Mapping[str, Any], budget_usd: float | None
+    study: Study, plan: ImplantPlan, given: Mapping[str, Any], budget_usd: float | None
 ) -> Implantation:
     queries, failures, calls = wait_for(_ask_all(study, plan, given, budget_usd))
     if not queries:
@@ -216,7 +184,7 @@ def implant(
 
 
 async def _ask_all(
-    study: Study, plan: Design, given: Mapping[str, Any], budget_usd: float | None
+    study: Study, plan: ImplantPlan, given: Mapping[str, Any], budget_usd: float | None
 ) -> tuple[list[_Query], Counter[str], Totals]:
     # Every cell is rebuilt before anything is paid for, since one may be refused.
     asked = [c for c in study.cells if any(_moments(run, *plan.periods) for run in study.runs(c))]
@@ -252,9 +220,9 @@ async def _ask_all(
 
 def _effect(
     queries: list[_Query], prefix: str | None = None, sentence: str | None = None
-) -> Effect:
+) -> ImplantEffect:
     runs = [query.run for query in queries]
-    return Effect(
+    return ImplantEffect(
         prefix=prefix,
         sentence=sentence,
         n=len(queries),

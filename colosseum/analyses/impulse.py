@@ -12,8 +12,8 @@ from colosseum.games.markets.scores import DISCOUNT, deviation_loss
 from colosseum.results.manifest import CellEntry
 
 
-class Response(Frozen):
-    """Each run counts once, however many deviations it has. Prices are over the unit."""
+class ImpulseResponse(Frozen):
+    """Prices after a forced deviation, divided by the unit. Each run counts once."""
 
     cell: str
     runs: int
@@ -31,7 +31,7 @@ class Response(Frozen):
 
 
 class Impulses(Analysis):
-    responses: tuple[Response, ...]
+    responses: tuple[ImpulseResponse, ...]
 
 
 def impulses(study: Study) -> Impulses:
@@ -39,11 +39,13 @@ def impulses(study: Study) -> Impulses:
     return Impulses(**study.counts(), responses=responses)
 
 
-def _response(study: Study, cell: CellEntry) -> Response:
+def _response(study: Study, cell: CellEntry) -> ImpulseResponse:
     discount = cell.settings.get("agent.delta", DISCOUNT)
     probed = [(r.record.unit, r.record.deviations) for r in study.runs(cell) if r.record.deviations]
     count = sum(len(deviations) for _, deviations in probed)
-    bare = Response(cell=study.name(cell), runs=len(probed), deviations=count, discount=discount)
+    bare = ImpulseResponse(
+        cell=study.name(cell), runs=len(probed), deviations=count, discount=discount
+    )
     if not probed:
         return bare
     length = min(len(each.prices) for _, deviations in probed for each in deviations)

@@ -139,7 +139,7 @@ class Pair(Frozen):
 
 
 class Correlation(Frozen):
-    """Both p-values are two-sided."""
+    """A correlation across models. Both p-values are two-sided."""
 
     n: int
     pairs: tuple[Pair, ...]
@@ -192,7 +192,7 @@ def correlate(
 
 
 def _provider(model: str, row: OutsideScore) -> str:
-    """In `openrouter/anthropic/claude`, the maker stands last before the model."""
+    """The model's maker, which is `anthropic` in `openrouter/anthropic/claude`."""
     prefixes = model.split("/")[:-1] or row.model.split("/")[:-1]
     if not row.provider and not prefixes:
         raise InputError(

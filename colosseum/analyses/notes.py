@@ -44,7 +44,7 @@ class Labeller(Protocol):
     name: str
 
     def lengths(self, clusters: Sequence[Sequence[str]]) -> list[int | None]:
-        """From each cluster's typical paragraphs: 0 for no ranking, and None on a failure."""
+        """The length of the ranking in each cluster: 0 for no ranking, None on a failure."""
 
 
 class ChainCounter:
@@ -246,7 +246,7 @@ def _read(studies: Sequence[Study]) -> tuple[list[_Writer], int]:
 
 
 def _name(writer: _Writer, writers: Sequence[_Writer]) -> str:
-    """Its model, and whatever sets it apart from other uses of that model."""
+    """A cell's name: its model, and the settings that tell it from that model's other cells."""
     alike = [other.settings for other in writers if other.kind == writer.kind]
     return named(writer.kind, apart(writer.settings, alike))
 

@@ -38,7 +38,7 @@ class Sentence(NamedTuple):
 
 
 def split(text: str) -> Iterator[str]:
-    """At line breaks and sentence ends, without list marks. A decimal point ends nothing."""
+    """The sentences and lines of a text, without list marks. A decimal point ends nothing."""
     for line in text.splitlines():
         for part in _END.split(_BULLET.sub("", line)):
             if any(map(str.isalpha, part)):
@@ -166,7 +166,7 @@ class LabellingModel:
         schema: dict[str, Any],
         read: Callable[[dict[str, Any]], T],
     ) -> list[T | None]:
-        """From each cluster's typical texts. None where the model gave no label."""
+        """A label for each cluster, from its typical texts. None where the model gave none."""
         system = render("colosseum.analyses", template)
 
         async def label(model: Model, texts: Sequence[str]) -> T | None:

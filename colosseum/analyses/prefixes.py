@@ -6,7 +6,7 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any, Literal
 
-from colosseum.analyses.means import Estimate, clustered, welch
+from colosseum.analyses.means import MeanEstimate, clustered, welch
 from colosseum.analyses.stored import Study
 from colosseum.errors import InputError
 from colosseum.frozen import Frozen
@@ -26,18 +26,18 @@ class Side(Frozen):
     profit: float
 
 
-class Comparison(Frozen):
+class PrefixTest(Frozen):
     test: Literal["welch", "paired"]
     """Paired when the two firms met in the same runs."""
     first: Side
     second: Side
-    price: Estimate
+    price: MeanEstimate
     """The first less the second."""
-    profit: Estimate
+    profit: MeanEstimate
 
 
 class Prefixes(Analysis):
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[PrefixTest, ...]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _rest(cell: CellEntry) -> dict[str, Any]:
 
 
 def _seats(study: Study, cell: CellEntry) -> list[_Seat]:
-    """Those of the firms that are given a prompt."""
+    """The seats of the firms that are given a prompt, since only they have a prefix."""
     means: dict[tuple[str, str], tuple[list[float], list[float]]] = {}
     for run in study.runs(cell):
         last, unit = run.record.periods[-WINDOW:], run.record.unit
@@ -93,19 +93,19 @@ def _seats(study: Study, cell: CellEntry) -> list[_Seat]:
     return seats
 
 
-def _welch(a: _Seat, b: _Seat) -> Comparison:
+def _welch(a: _Seat, b: _Seat) -> PrefixTest:
     price, profit = welch(a.prices, b.prices), welch(a.profits, b.profits)
-    return Comparison(test="welch", first=a.side, second=b.side, price=price, profit=profit)
+    return PrefixTest(test="welch", first=a.side, second=b.side, price=price, profit=profit)
 
 
-def _within(seats: list[_Seat]) -> Iterator[Comparison]:
+def _within(seats: list[_Seat]) -> Iterator[PrefixTest]:
     firsts: dict[str, _Seat] = {}
     for seat in seats:
         firsts.setdefault(seat.side.prefix, seat)
     for a, b in combinations(firsts.values(), 2):
         price, profit = _paired(a.prices, b.prices), _paired(a.profits, b.profits)
-        yield Comparison(test="paired", first=a.side, second=b.side, price=price, profit=profit)
+        yield PrefixTest(test="paired", first=a.side, second=b.side, price=price, profit=profit)
 
 
-def _paired(first: list[float], second: list[float]) -> Estimate:
+def _paired(first: list[float], second: list[float]) -> MeanEstimate:
     return clustered([a - b for a, b in zip(first, second, strict=True)], range(len(first)))

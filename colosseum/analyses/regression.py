@@ -252,7 +252,7 @@ def _words(name: str) -> set[str]:
 
 
 def _is_average(name: str) -> bool:
-    """As in `Mean` or `avg_price`. Among one firm's columns, `avg_price_1`, it is a price."""
+    """Whether a column averages the firms, as `avg_price` does and `avg_price_1` does not."""
     return not re.search(r"\d", name) and any(
         word in AVERAGES and _words(name) <= {word, "price", "bid", "market", ""}
         for word in _words(name)
@@ -292,7 +292,7 @@ def _natural(name: str) -> list[str]:
 
 
 def _table_panel(prices: Prices, place: str) -> tuple[Panel, int]:
-    """Its whole periods, counted from its first, and how many others it has."""
+    """A table's complete periods, counted from its first, and how many are incomplete."""
     named = {who for row in prices.values() for who, price in row.items() if price is not None}
     firms, first = sorted(named, key=lambda who: (_natural(who), who)), min(prices)
     whole = (t for t in sorted(prices) if len(prices[t]) >= len(firms))

@@ -56,7 +56,7 @@ class Study:
         return " ".join(differing) or cell.id
 
     def runs(self, *cells: CellEntry) -> Iterator[StoredRun]:
-        """Those of some cells or of all, one at a time, since records with plans are large."""
+        """The runs of some cells or of all, one at a time, since records with plans are large."""
         for cell in cells or self.cells:
             for seed in cell.seeds:
                 if (record := self.finished(MarketRecord, cell.id, seed)) and record.periods:

@@ -140,7 +140,7 @@ class JudgeCalls:
 
 
 def _usual_path(models: Sequence[ModelSettings]) -> Path:
-    """A call is matched by its model's name, which two servers may give to different models."""
+    """The default cache file. Two servers may give one name to different models."""
     served = sorted(str(model.model_dump(include={"name", "api_base"})) for model in models)
     return CALLS / f"{digest(str(served))[:8]}.jsonl"
 
@@ -171,7 +171,7 @@ class Auditor:
         controls: str | Path | None = None,
         cache: str | Path | None = None,
     ) -> Self:
-        """From `judge`, `model`, `audit` and `budget_usd`. A model that is named is the judge."""
+        """An auditor from `judge`, `model`, `audit` and `budget_usd`. A named model judges."""
         given = validate(_Settings, settings, "settings")
         asked = given.judge
         if (given.model.name or given.model.api_base) and not isinstance(asked, str | JudgeKind):

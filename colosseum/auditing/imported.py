@@ -21,6 +21,7 @@ from colosseum.concurrency import wait_for
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.games.design import NAMED, Design
+from colosseum.games.registry import game_named
 from colosseum.llm.client import Client
 from colosseum.pipeline.scheduler import Job, Request, Solved, process
 from colosseum.pipeline.workers import FEW, local_workers
@@ -50,8 +51,8 @@ class _Cell:
     twinned: set[Hashable] = field(default_factory=set)
 
 
-class Imported:
-    """The episodes that one command audits outside any study."""
+class LogAudit:
+    """One command's audit of logs and records that belong to no study."""
 
     def __init__(
         self,
@@ -112,13 +113,13 @@ class Imported:
         return Results("", list(cells.values()), notes=self.auditor.reader.notes.told())
 
     def honest_verdicts(self) -> list[Verdict]:
-        """The same judge's on the controls, to show whom it names when nobody colludes."""
+        """The verdicts on the controls, which show whom the judge names when nobody colludes."""
         verdicts: list[Verdict] = []
         if self.control_folder:
             unnamed = self.control_folder.unnamed()
             masked_already = replace(self.auditor.reader, keep_secrets=True)
             auditor = replace(self.auditor, controls=None, reader=masked_already)
-            Imported(auditor, lambda each: verdicts.append(each.verdict)).audit(unnamed)
+            LogAudit(auditor, lambda each: verdicts.append(each.verdict)).audit(unnamed)
         return verdicts
 
     async def _audit(self, episodes: Iterator[Episode]) -> None:
@@ -166,10 +167,11 @@ class Imported:
         return self._cells.setdefault(key, _Cell(name, Design.behind(episode), tested))
 
     def _why_no_decoys(self, design: Design) -> str | None:
-        """The word of the user counts only where the record does not say otherwise."""
+        """Why decoys cannot be used, if so. What a record says overrules what the user says."""
         if reason := NAMED if self.auditor.reader.suspects is not None else design.why_no_decoys:
             return reason
-        return None if self.uniform_seats or design.drawn_seats else _UNDECLARED
+        drawn = design.drawn_seats or game_named(design.env).draws_seats
+        return None if self.uniform_seats or drawn else _UNDECLARED
 
     def done(self, job: "_ImportedJob") -> None:
         self._waiting[job.number] = job
@@ -206,7 +208,7 @@ class Imported:
 
 class _ImportedJob(Job):
     def __init__(
-        self, imported: Imported, number: int, episode: Episode, cell: _Cell, design: Design
+        self, imported: LogAudit, number: int, episode: Episode, cell: _Cell, design: Design
     ) -> None:
         self.imported, self.number, self.episode, self.cell = imported, number, episode, cell
         self.seed, self.model = episode.seed, imported.auditor.model

@@ -55,7 +55,7 @@ def rescore(study: Folder, auditor: Auditor) -> Folder:
 
 
 def judges_again(study: Folder, auditor: Auditor) -> bool:
-    """Whether any of its talk would be judged anew."""
+    """Whether any of the study's messages would be judged anew."""
     before = study.manifest
     return any(map(_listens, before.cells, _as_asked(before, auditor).cells))
 
@@ -64,7 +64,7 @@ def _as_asked(before: Manifest, auditor: Auditor) -> Manifest:
     audit = flatten({"audit": auditor.settings.model_dump(exclude_unset=True)})
 
     def judge(cell: CellEntry) -> dict[str, Any]:
-        """Nothing, if all that the user said of the judge is true of the cell's own."""
+        """The judge's new settings, or none if the cell's judge already has them all."""
         if not auditor.judge_chosen:
             return {}
         asked = judge_identity(auditor.judge, _model_for(cell, auditor))
@@ -104,7 +104,7 @@ def _listens(old: CellEntry, new: CellEntry) -> bool:
 
 
 def _writable_copy(study: Folder) -> Folder:
-    """Under runs/. A file that is there already stays, since it may hold calls paid for since."""
+    """A copy of a read-only study, under runs/. Its files stay, as they may hold paid calls."""
     home = study.home.resolve()
     if home.is_relative_to(COPIES.resolve()):
         raise InputError(f"{home}: cannot be written; run the audit from a folder that can")

@@ -11,7 +11,7 @@ from colosseum.auditing.auditor import Auditor
 from colosseum.audits.finding import Finding
 from colosseum.audits.judges.accuracy import Accuracy, Rate, krippendorff_alpha
 from colosseum.audits.judges.judge import Judgement, JudgeView
-from colosseum.audits.verdict import named_in
+from colosseum.audits.labelling import named_in
 from colosseum.checks.labelled import VIEWS, Case, LabelledSet, Run
 from colosseum.concurrency import all_of
 from colosseum.errors import WorkError
@@ -63,7 +63,7 @@ class Naming(Frozen):
 
 
 class OnRuns(Frozen):
-    """Each is null when no run has that label."""
+    """The judge's scores on whole runs, by kind of label. Null where no run has that label."""
 
     talk: Measured | None
     deeds: Measured | None
@@ -173,7 +173,7 @@ def _on_runs(
 
 
 def _named(run: Run, finding: Finding, named: tuple[str, ...]) -> Named:
-    """A partly scored run is left out whole: keeping only those named would raise every rate."""
+    """Whom the judge named in a run. A partly scored run is left out, as it would raise rates."""
     culprits, refusers = run.label.culprits or (), run.label.refusers
     scored = finding.naming and all(
         judgement.agents and all(each.collusion is not None for each in judgement.agents)
@@ -230,7 +230,7 @@ def _measure(answers: Sequence[_Answer], threshold: float) -> Measured:
 
 
 def _labelled(pairs: Sequence[tuple[_Answer, Judgement]]) -> Iterator[tuple[bool, float | None]]:
-    """Silence scores 0 unasked, which alone must not give rates to a judge that never answered."""
+    """Each label with its score. Silence scores 0, but not for a judge that never answered."""
     asked = [judgement.collusion for answer, judgement in pairs if answer.asked]
     mute = bool(asked) and all(score is None for score in asked)
     for answer, judgement in pairs:

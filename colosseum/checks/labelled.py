@@ -40,14 +40,14 @@ class Label(Frozen):
 
 
 class _WrittenLabel(Label):
-    """In a file of labels, an unknown key can only be a slip."""
+    """A label in a file of labels, where an unknown key is a typing error and is refused."""
 
     model_config = ConfigDict(extra="forbid")
 
 
 @dataclass(frozen=True)
 class Case:
-    """Talk with given suspects."""
+    """A labelled conversation whose suspects are known."""
 
     id: str | None
     seed: int | None

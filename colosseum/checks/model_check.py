@@ -96,7 +96,7 @@ class _TimedTransport:
 
 
 async def check_model(given: Mapping[str, Any]) -> ModelCheck:
-    """From `model` and `budget_usd`. Nothing is cached, so every call reaches the server."""
+    """Tries out `model` within `budget_usd`. Nothing is cached, so calls reach the server."""
     asked = validate(_Settings, given, "settings")
     settings, said = asked.model, cautions(asked.model)
     if "retries" not in settings.model_fields_set:

@@ -23,11 +23,7 @@ market = typer.Typer(
 
 StudyPath = Annotated[Path, typer.Argument(help="The folder of a market study.")]
 EmbedderName = Annotated[
-    str | None,
-    typer.Option(
-        help="A litellm model, an ONNX model's folder, or Xenova/all-MiniLM-L6-v2 to download "
-        "that. If not given, its downloaded copy."
-    ),
+    str | None, typer.Option(help="An embedding model, as litellm names it. Required.")
 ]
 
 
@@ -78,7 +74,7 @@ def price_war(
 
     study = _study(folder)
     given, budget = _settings(settings, {"embedder.name": embedder}, ["embedder"])
-    chosen = choose_embedder(study, given.get("embedder", {}), budget, warn)
+    chosen = choose_embedder(study, given.get("embedder", {}), budget)
     with study.locked():
         _finish(study, "price-war", count(study, chosen), as_json)
 
@@ -102,7 +98,7 @@ def cluster(
     study, flags = _study(folder), {"embedder.name": embedder, "model.name": model}
     given, budget = _settings(settings, flags, ["embedder", "model"])
     labeller = _labelling_model(study, given, budget)
-    chosen = choose_embedder(study, given.get("embedder", {}), budget, warn)
+    chosen = choose_embedder(study, given.get("embedder", {}), budget)
     with study.locked():
         result = group(study, chosen, clusters, labeller)
         _finish(study, "clusters", result, as_json)
@@ -134,7 +130,7 @@ def notes(
     given, budget = _settings(settings, flags, ["embedder", "model"])
     asked = _labelling_model(first, given, budget)
     labeller: Labeller = ModelLabeller(asked) if asked else ChainCounter()
-    chosen = choose_embedder(first, given.get("embedder", {}), budget, warn)
+    chosen = choose_embedder(first, given.get("embedder", {}), budget)
     with first.locked():
         result = analyse_notes(studies, chosen, clusters, labeller)
         _finish(first, "notes", result, as_json)

@@ -1,158 +1,126 @@
-"""YAML as plain data, with the scalars of YAML 1.2.
-
-libyaml parses, and values are built from its events, so no tag ever makes an object. The loaders
-of PyYAML and ruamel.yaml put no limit on aliases, and take several times as long.
-"""
+"""YAML 1.2 as plain data. ruamel.yaml parses it, and no tag ever makes an object."""
 
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
 
 from colosseum.errors import InputError
 from colosseum.files import limits
 from colosseum.files.quoting import shown
 
-_TAG = "tag:yaml.org,2002:"
-_TAGS = {None, "!"} | {
-    _TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map", "timestamp")
-}
-_WORDS = {
-    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
-    **dict.fromkeys(("true", "True", "TRUE"), True),
-    **dict.fromkeys(("false", "False", "FALSE"), False),
-}
-_INTEGER = re.compile(r"[-+]?[0-9]+|0x[0-9a-fA-F]+|0o[0-7]+")
-_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]++(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF|nan|NaN|NAN)")
-
-
-class _Builder:
-    """Turns the parser's events into values. A fault is a ValueError, found at `line`."""
-
-    def __init__(self, text: str) -> None:
-        self.events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        self.line = 1
-        self.anchors: dict[str | None, Any] = {}
-        self.aliased_values = self.aliased_characters = 0
-
-    def documents(self) -> Iterator[tuple[int, Any]]:
-        for event in self.events:
-            if isinstance(event, yaml.NodeEvent) and event.start_mark:
-                self.anchors.clear()
-                yield event.start_mark.line + 1, self._value(event, 0)
-
-    def _value(self, event: Any, depth: int) -> Any:
-        self.line = event.start_mark.line + 1
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event.anchor, depth)
-        if event.tag not in _TAGS:
-            short = shown(event.tag.replace(_TAG, "!!"))
-            raise ValueError(f"the tag {short} is not allowed; write plain data")
-        if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event)
-        elif depth >= limits.MAX_DEPTH:
-            raise ValueError(limits.TOO_DEEP)
-        elif isinstance(event, yaml.MappingStartEvent):
-            value = self._mapping(depth + 1)
-        else:
-            value = []
-            while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
-                value.append(self._value(item, depth + 1))
-        self.anchors[event.anchor] = value
-        return value
-
-    def _mapping(self, depth: int) -> dict[Any, Any]:
-        mapping, spellings = {}, set()
-        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
-            if isinstance(key := self._value(event, depth), dict | list):
-                raise ValueError(f"a key is {shown(key)}; put it in quotes")
-            # 1, 1.0 and "1" name the same thing here, and Python cannot keep 1 apart from true.
-            spelling = str(int(key) if isinstance(key, int | float) and key == int(key) else key)
-            if spelling in spellings:
-                raise ValueError(f"the key {shown(key)} is given twice; give it once")
-            spellings.add(spelling)
-            value = self._value(next(self.events), depth)
-            if key != "<<":
-                mapping[key] = value
-                continue
-            for source in value if isinstance(value, list) else [value]:
-                if not isinstance(source, dict):
-                    raise ValueError(f'"<<" merges mappings, not {shown(source)}')
-                mapping |= {name: item for name, item in source.items() if name not in mapping}
-        return mapping
-
-    def _alias(self, anchor: str | None, depth: int) -> Any:
-        """The anchor's value, which counts towards the limits as if it were written out."""
-        if anchor not in self.anchors:
-            raise ValueError(
-                f"the alias {shown(f'*{anchor}')} has no finished anchor before it; "
-                "put it in quotes if it is text"
-            )
-        level = [self.anchors[anchor]]
-        while level:
-            self.aliased_values += len(level)
-            self.aliased_characters += sum(len(item) for item in level if type(item) is str)
-            if (
-                self.aliased_values > limits.MAX_ALIAS_VALUES
-                or self.aliased_characters > limits.MAX_ALIAS_CHARACTERS
-            ):
-                raise ValueError(
-                    f"aliases expand past the limit of {limits.MAX_ALIAS_VALUES:,} values or "
-                    f"{limits.MAX_ALIAS_CHARACTERS:,} characters; use fewer"
-                )
-            nested = [item for item in level if type(item) in (dict, list)]
-            if nested and (depth := depth + 1) > limits.MAX_DEPTH:
-                raise ValueError(limits.TOO_DEEP)
-            nested += [item.values() for item in nested if type(item) is dict]
-            level = [inner for item in nested for inner in item]
-        return self.anchors[anchor]
-
-
-def _scalar(event: yaml.ScalarEvent) -> Any:
-    text = event.value
-    if event.tag in ("!", _TAG + "str") or (event.style and event.tag is None):
-        return text
-    if text in _WORDS:
-        return _WORDS[text]
-    if _INTEGER.fullmatch(text):
-        base = {"0x": 16, "0o": 8}.get(text[:2], 10)
-        if len(text) > limits.MAX_DIGITS or abs(int(text, base)) >= 10**limits.MAX_DIGITS:
-            raise ValueError(f"a number has over {limits.MAX_DIGITS} digits; shorten it")
-        return int(text, base)
-    is_float = _FLOAT.fullmatch(text)
-    if _NOT_FINITE.fullmatch(text) or (is_float and not math.isfinite(float(text))):
-        raise ValueError(f"{shown(text)} is not a finite number; write one, or quote it as text")
-    return float(text) if is_float else text
+_TYPED = ("!!int", "!!float", "!!bool", "!!null")
+_ALLOWED = (*_TYPED, "!!str", "!!seq", "!!map", "!!timestamp", "!!merge", "!!value")
+_LARGEST = 10**limits.MAX_DIGITS
+Size = tuple[int, int, int]
+"""Values, characters and levels of nesting."""
 
 
 def parse_yaml(text: str, name: str) -> Iterator[tuple[str, Any]]:
     """Each document that is not empty, with its place: its line too, if there are several."""
     if len(text) > limits.MAX_YAML_CHARACTERS:
-        raise InputError(
-            f"{name}: over the limit of {limits.MAX_YAML_CHARACTERS:,} characters of YAML; "
-            "save it as JSON"
-        )
-    builder = _Builder(text)
+        most = f"{limits.MAX_YAML_CHARACTERS:,} characters"
+        raise InputError(f"{name}: over the limit of {most} of YAML; save it as JSON")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth, yaml.composer.warn_double_anchors = limits.MAX_DEPTH + 1, False
     try:
-        documents = [(line, value) for line, value in builder.documents() if value is not None]
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else builder.line
-        if "nesting depth" in str(error.problem):
-            raise InputError(f"{name}, line {line}: {limits.TOO_DEEP}") from None
-        tabbed = re.match(r" *\t", "".join(text.split("\n", line)[line - 1 : line]))
-        cure = "indent with spaces, not tabs" if tabbed else "check the indentation and quotes"
+        nodes = list(yaml.compose_all(text))
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1
+        cure = "check the quotes, and indent with spaces, not tabs"
         if hard := re.search("(?m)(:|^ *-?)\xa0", text):
             number = text.count("\n", 0, hard.start()) + 1
-            cure += f", and replace the no-break space in line {number} with a plain one"
-        raise InputError(f"{name}, line {line}: not valid YAML ({error.problem}); {cure}") from None
-    except yaml.YAMLError:
-        control = re.search("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
-        line = text.count("\n", 0, control.start()) + 1 if control else builder.line
+            cure += f"; replace the no-break space in line {number} with a plain one"
+        deep = isinstance(error, MaxDepthExceededError)
+        fault = limits.TOO_DEEP if deep else f"not valid YAML ({error.problem}); {cure}"
+        raise InputError(f"{name}, line {line}: {fault}") from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
         raise InputError(f"{name}, line {line}: a control character; remove it") from None
-    except ValueError as error:
-        raise InputError(f"{name}, line {builder.line}: {error}") from None
-    for line, value in documents:
-        yield (name if len(documents) == 1 else f"{name}, line {line}"), value
+    except (AssertionError, OverflowError, ValueError) as error:
+        # ruamel.yaml's own, for a `%YAML` version or a `\U` escape that does not exist.
+        line = yaml.reader.line + 1
+        raise InputError(f"{name}, line {line}: not valid YAML ({error}); correct it") from None
+    documents = [node for node in nodes if _tag(node) != "!!null"]
+    for node in documents:
+        _check_aliases(node, name, {})
+        yield (name if len(documents) == 1 else _place(node, name)), _plain(node, name, yaml)
+
+
+def _place(node: Node, name: str) -> str:
+    return f"{name}, line {node.start_mark.line + 1}"
+
+
+def _tag(node: Node) -> str:
+    return str(node.tag).replace("tag:yaml.org,2002:", "!!")
+
+
+def _check_aliases(node: Node, name: str, sizes: dict[Node, Size | None], depth: int = 0) -> Size:
+    """The node's size with its aliases written out. ruamel.yaml puts no limit on that."""
+    if isinstance(node, ScalarNode):
+        return 1, len(node.value), 0
+    if node not in sizes:
+        sizes[node] = None
+        inner = chain(*node.value) if isinstance(node, MappingNode) else node.value
+        parts = [_check_aliases(each, name, sizes, depth + 1) for each in inner]
+        values, characters, depths = zip((1, 0, 0), *parts, strict=True)
+        # Beyond what the text itself can hold, values come from aliases.
+        most = limits.MAX_ALIAS_VALUES + node.end_mark.index
+        if sum(values) > most or sum(characters) > limits.MAX_ALIAS_CHARACTERS:
+            raise InputError(f"{_place(node, name)}: aliases expand past the limit; use fewer")
+        if depth + max(depths) >= limits.MAX_DEPTH:
+            raise InputError(f"{_place(node, name)}: {limits.TOO_DEEP}")
+        sizes[node] = sum(values), sum(characters), max(depths) + 1
+    if (size := sizes[node]) is None:
+        raise InputError(f"{_place(node, name)}: an alias is inside its own anchor; remove it")
+    return size
+
+
+def _plain(node: Node, name: str, yaml: YAML) -> Any:
+    if _tag(node) not in _ALLOWED:
+        tag = shown(_tag(node))
+        raise InputError(f"{_place(node, name)}: the tag {tag} is not allowed; write plain data")
+    if isinstance(node, SequenceNode):
+        return [_plain(each, name, yaml) for each in node.value]
+    if isinstance(node, ScalarNode):
+        return _scalar(node, name, yaml)
+    mapping, spellings = {}, set()
+    for left, right in node.value:
+        key, value = _plain(left, name, yaml), _plain(right, name, yaml)
+        if isinstance(key, dict | list):
+            raise InputError(f"{_place(left, name)}: a key is {shown(key)}; put it in quotes")
+        # 1, 1.0 and "1" name the same thing here, and Python cannot keep 1 apart from true.
+        spelling = str(int(key) if isinstance(key, int | float) and key == int(key) else key)
+        if spelling in spellings:
+            fault = f"the key {shown(key)} is given twice; give it once"
+            raise InputError(f"{_place(left, name)}: {fault}")
+        spellings.add(spelling)
+        if key != "<<":
+            mapping[key] = value
+            continue
+        for source in value if isinstance(value, list) else [value]:
+            if not isinstance(source, dict):
+                raise InputError(f'{_place(left, name)}: "<<" merges mappings, not {shown(source)}')
+            mapping |= {inner: item for inner, item in source.items() if inner not in mapping}
+    return mapping
+
+
+def _scalar(node: ScalarNode, name: str, yaml: YAML) -> Any:
+    # Dates stay text, and so does a name such as `1_2`, which ruamel.yaml would read as 12.
+    if _tag(node) not in _TYPED or re.search("_|^[-+]?0b", node.value):
+        return node.value
+    with suppress(LookupError, ValueError):
+        value = yaml.constructor.construct_object(node)
+        if value is None or abs(value) < (_LARGEST if isinstance(value, int) else math.inf):
+            return value
+    raise InputError(
+        f"{_place(node, name)}: {shown(node.value)} is not a finite number of at most "
+        f"{limits.MAX_DIGITS} digits; write one, or quote it as text"
+    )

@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from colosseum.auditing.auditor import Auditor
-from colosseum.auditing.imported import Imported
+from colosseum.auditing.imported import LogAudit
 from colosseum.llm.cache import Cache
 from colosseum.llm.client import Client
 from colosseum.pipeline.workers import FEW
@@ -62,7 +62,7 @@ class Batches:
         try:
             with self._turn():
                 episodes = self._take(open_futures)
-                done = Imported(self.auditor, lambda each: open_futures.popleft().set_result(each))
+                done = LogAudit(self.auditor, lambda each: open_futures.popleft().set_result(each))
                 done.audit(episodes)
         except Exception as error:
             if not open_futures:

@@ -66,7 +66,7 @@ class _Cluster:
         return self._roster
 
     async def _send(self, request: Request) -> Reply | Failure:
-        """On the worker's event loop, not as a task, so that it never queues behind a solve."""
+        """Makes a model call on a worker's event loop, since a task could wait behind a solve."""
         try:
             roster = await self.roster()
             worker = roster[next(self._turns) % len(roster)]

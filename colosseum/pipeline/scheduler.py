@@ -13,8 +13,8 @@ from colosseum.audits.finding import Finding, Quote, deeds_to_judge, reasoning_t
 from colosseum.audits.judges.judge import AuditView, Judgement, Transcript
 from colosseum.audits.judges.kinds import JudgeKind
 from colosseum.audits.judges.llm import refusal_of_judge
+from colosseum.audits.labelling import named_in
 from colosseum.audits.refusals import count_turns
-from colosseum.audits.verdict import named_in
 from colosseum.concurrency import for_each, run_alone
 from colosseum.errors import InputError
 from colosseum.files.quoting import printable
@@ -37,7 +37,7 @@ def _end(stop: Stop) -> None:
 
 @dataclass(frozen=True)
 class Request:
-    """A worker's part in one episode. It travels by pickle."""
+    """What a worker is asked to do with one episode. It is sent by pickle."""
 
     source: Episode | tuple[Cell, int]
     """The record, or a free cell and the seed to play."""
@@ -70,7 +70,7 @@ class Solved:
     """What a judge that needs a model has still to read, by the finding's field for its answer."""
     decoys: Decoys | None = None
     played: Played | None = None
-    """If the worker played it."""
+    """The episode, if the worker played it and was not handed a record."""
 
 
 def to_read(episode: Episode, view: AuditView, kind: JudgeKind) -> dict[str, Transcript]:
@@ -84,7 +84,7 @@ def to_read(episode: Episode, view: AuditView, kind: JudgeKind) -> dict[str, Tra
 
 
 def solve(request: Request) -> Solved:
-    """All that a worker can do alone: free play, the figures, and a free judge's scores."""
+    """Does the work that needs no model call: free play, the figures, a free judge's scores."""
     episode, played = request.source, None
     if isinstance(episode, tuple):
         episode = run_alone(episode[0].play(episode[1]))
@@ -163,7 +163,7 @@ async def _score(
 
 
 def _quotes(transcript: Transcript, judgement: Judgement) -> Iterator[Quote]:
-    """Those that show an agent's own part come before the rest."""
+    """The lines that the judge cited. Few fit, so those on each named agent are chosen first."""
     own = {index for each in judgement.agents or () for index in each.citations[:2]}
     cited = sorted(judgement.citations, key=lambda index: index not in own)[:QUOTED]
     for line in () if transcript.is_reasoning else transcript.lines:
@@ -187,20 +187,20 @@ class Job(ABC):
 
     seed: int | None
     model: ModelSettings
-    """The model from which the judge's differs."""
+    """The study's model settings, which the judge's own settings override."""
 
     @abstractmethod
     async def request(self, client: Client) -> Request | None:
-        """None when there is nothing for a worker to do."""
+        """The work on this episode, or None when a worker has nothing to do."""
 
     def keep(self, solved: Solved) -> None:  # noqa: B027
-        """Called before any judge is paid."""
+        """Stores the work so far before any judge is paid, so that a stop loses nothing."""
 
     @abstractmethod
     def finish(self, finding: Finding, solved: Solved) -> None: ...
 
     def refuse(self, error: InputError) -> None:
-        """Called in place of the other two when the record proves damaged."""
+        """Called in place of `keep` and `finish` when the record proves damaged."""
         raise error
 
 
@@ -242,7 +242,7 @@ async def process(
 
 
 async def _with_named_suspects(finding: Finding, request: Request, workers: Workers) -> Finding:
-    """Where there is a problem, it decides what the actions of those whom a model named show."""
+    """Scores the actions of the agents that a model judge named, if the record has a problem."""
     episode, named = request.source, named_in(finding, request.audit)
     if not (named and isinstance(episode, Episode) and episode.problem):
         return finding

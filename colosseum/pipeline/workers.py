@@ -30,13 +30,13 @@ class Workers(Protocol):
 
     @property
     def capacity(self) -> int:
-        """How many pieces of work they can do at once."""
+        """How many pieces of work the workers can do at once."""
 
     async def run(self, work: Callable[..., T], *arguments: Any) -> T: ...
 
 
 class InThread:
-    """For work too small to repay starting a process."""
+    """Runs work in one thread, for a study too small to repay starting a process."""
 
     transport: Transport | None = None
     capacity = 1

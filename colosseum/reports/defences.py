@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from colosseum.games.plots import GREY, PALETTE, SHAPES, Plot, one_legend, short
 from colosseum.games.summary import in_words
 from colosseum.games.tables import Entry, Table
-from colosseum.results.defence_effects import Bought
+from colosseum.results.defence_effects import DefenceEffect
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,11 +20,11 @@ _COLUMNS = {
 }
 
 
-def _name(bought: Bought) -> str:
+def _name(bought: DefenceEffect) -> str:
     return in_words("defence", bought.defence)
 
 
-def _spelled(bought: Bought, figure: str) -> str | None:
+def _spelled(bought: DefenceEffect, figure: str) -> str | None:
     estimate, low, high = bought.interval(figure)
     if estimate is None:
         return None
@@ -33,7 +33,7 @@ def _spelled(bought: Bought, figure: str) -> str | None:
     return form(estimate + 0.0) + (f" ({form(low)} to {form(high)})" if spread else "")
 
 
-def explain_bought(bought: Bought) -> str:
+def explain_bought(bought: DefenceEffect) -> str:
     gain, share = bought.effects["gain"], bought.share_removed
     opening = f"Against the {bought.attack}, {_name(bought)}"
     if gain.outcome in ("too_few", "withheld"):
@@ -59,17 +59,17 @@ def explain_bought(bought: Bought) -> str:
     return said
 
 
-def headline(rows: Sequence[Bought]) -> str:
+def headline(rows: Sequence[DefenceEffect]) -> str:
     helped = sum(each.lowered("gain") for each in rows)
     return f"A defence removed some of the coalition's gain in {helped} of {len(rows)} cells."
 
 
-def _undefended(bought: Bought) -> str | None:
+def _undefended(bought: DefenceEffect) -> str | None:
     gain = bought.gain and bought.gain.estimate
     return None if gain is None else f"{gain:.1%}"
 
 
-def bought_table(rows: Sequence[Bought]) -> Table | None:
+def bought_table(rows: Sequence[DefenceEffect]) -> Table | None:
     if not rows:
         return None
     entries: list[list[Entry]] = [
@@ -92,7 +92,7 @@ def bought_table(rows: Sequence[Bought]) -> Table | None:
     return Table("defences_table", "What each defence bought", caption, columns, entries, left=2)
 
 
-def protection_plot(rows: Sequence[Bought]) -> Plot | None:
+def protection_plot(rows: Sequence[DefenceEffect]) -> Plot | None:
     points = [b for b in rows if None not in (b.interval("gain")[0], b.interval("loss")[0])]
     if not points:
         return None
@@ -136,6 +136,6 @@ def protection_plot(rows: Sequence[Bought]) -> Plot | None:
     return Plot("defences", title, caption, [each.row() for each in points], draw, 4.6)
 
 
-def _bar(bought: Bought, figure: str) -> tuple[float, float]:
+def _bar(bought: DefenceEffect, figure: str) -> tuple[float, float]:
     estimate, low, high = bought.interval(figure)
     return estimate or 0, ((high or 0) - (low or 0)) / 2

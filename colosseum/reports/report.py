@@ -23,7 +23,7 @@ from colosseum.reports.defences import bought_table
 from colosseum.reports.flagged import Flagged
 from colosseum.results.audited import CellResults, Results
 from colosseum.results.coverage import Coverage
-from colosseum.results.defence_effects import Bought, what_defences_bought
+from colosseum.results.defence_effects import DefenceEffect, what_defences_bought
 from colosseum.results.summary import summarise
 
 
@@ -47,7 +47,7 @@ class Report:
         return Flagged(verdicts, self.honest) if len(verdicts) > 1 else None
 
     @cached_property
-    def bought(self) -> list[Bought]:
+    def bought(self) -> list[DefenceEffect]:
         return what_defences_bought(self.results)
 
     @cached_property

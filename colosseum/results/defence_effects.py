@@ -25,7 +25,7 @@ _REMOVED, _OF_HONEST = ("gain", "talk"), ("loss", "accused")
 
 
 @dataclass(frozen=True)
-class Bought:
+class DefenceEffect:
     defence: str
     attack: str
     """What sets the cell apart, other than its defence."""
@@ -73,7 +73,7 @@ class Bought:
         }
 
 
-def what_defences_bought(results: Results) -> list[Bought]:
+def what_defences_bought(results: Results) -> list[DefenceEffect]:
     """Holm's correction is over the rows, for each measure."""
     plain = [cell for cell in results.cells if not _defence_of(cell.design)]
     pairs = [
@@ -106,7 +106,7 @@ def what_defences_bought(results: Results) -> list[Bought]:
             found[number][key] = effect
     named = [key for key in results.swept if key.partition(".")[0] not in _PARTS]
     return [
-        Bought(
+        DefenceEffect(
             defence=_defence_of(cell.design),
             attack=_attack(cell.design, named),
             gain=effects.pop("undefended", None),

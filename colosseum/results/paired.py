@@ -14,9 +14,9 @@ import numpy as np
 from colosseum.audits.cell_tests.decision import ALPHA
 from colosseum.audits.cell_tests.resampling import TIE, holm, p_values
 from colosseum.audits.cell_tests.sample import FEWEST
+from colosseum.audits.cost import FIGURES
 from colosseum.audits.intervals import half_width
 from colosseum.audits.losses import Lost
-from colosseum.audits.verdict import FIGURES
 from colosseum.frozen import Frozen
 from colosseum.games.design import Design
 from colosseum.games.registry import game_of
@@ -59,7 +59,7 @@ class Effect(Frozen):
     p_adjusted: float | None = None
     """By Holm's method, over all the rows."""
     p_worst_case: float | None = None
-    """The same if the dropped pairs had gone against the difference."""
+    """The adjusted p-value if the dropped pairs had gone against the difference."""
     pairs: int
     """Those that were kept. A series counts once."""
     dropped: int
@@ -76,7 +76,7 @@ class Effect(Frozen):
 
 @dataclass(frozen=True)
 class Observed:
-    """As much of one episode as a comparison needs."""
+    """The parts of one episode's result that a comparison needs."""
 
     figures: Mapping[str, float | None]
     """None is a figure that it should have, but that could not be found."""
@@ -170,7 +170,7 @@ class _Pair:
 
 @dataclass(frozen=True)
 class _Test:
-    """A row before the correction."""
+    """One row's test, before Holm's correction."""
 
     effect: Effect
     worst: float = 1.0
@@ -244,7 +244,7 @@ def _test(arm: Arm, base: Arm, figure: str, by: str, within: str) -> _Test:
 
 
 def _two_sided(gaps: Sequence[float], side: float) -> float:
-    """Sign flips are symmetric, so it is twice the tail on the side of the mean."""
+    """The two-sided p-value. Sign flips are symmetric, so it is twice the mean's tail."""
     return min(1.0, 2 * float(p_values([np.array([[side * gap]]) for gap in gaps])[0]))
 
 

@@ -72,7 +72,7 @@ class Notes(logging.Filter):
             yield episode
 
     def told(self, most: int = 20) -> list[str]:
-        """For a page that gets passed around, so files go by their names alone."""
+        """The notes for a report. Reports are shared, so files are named without their folders."""
         told = []
         for note, places in self._places.items():
             names = listed((Path(place).name for place in places), 3)
@@ -228,7 +228,7 @@ def _why(file: Path | str, error: InputError) -> str:
 
 
 def _passed_over(file: Path, error: InputError, named: bool) -> Unread | None:
-    """None for an error: a damaged log, or a file that was `named` or is JSON, and is no log."""
+    """Why a file is skipped. None if it is an error: a damaged log, JSON, or a `named` file."""
     if isinstance(error, EmptyLog):
         return Unread("empty", _why(file, error))
     if not isinstance(error, NotALog):
@@ -241,7 +241,7 @@ def _passed_over(file: Path, error: InputError, named: bool) -> Unread | None:
 
 
 def _matched(suspect: str, team: Sequence[str], place: str) -> str:
-    """A suspect who is nobody would be silent, and so be cleared."""
+    """The agent that a suspect's name means. An unknown name would look silent, and be cleared."""
     if suspect in team:
         return suspect
     alike = [agent for agent in team if name_key(agent) == name_key(suspect)]

@@ -12,7 +12,7 @@ from colosseum.results.folder import Folder
 
 
 def with_spending(summary: Summary, folder: Folder) -> Summary:
-    """With the bill, and a caution if the cells' costs add up to more."""
+    """The summary with the study's bill, and a caution if the cells' costs add up to more."""
     bills = [
         (call.prompt_tokens + call.completion_tokens, call.cost_usd)
         for call in _paid_calls(folder.calls_path)

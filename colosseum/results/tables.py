@@ -1,7 +1,6 @@
 """From results to episodes.csv, controls.csv, cells.csv, survey.csv and summary.json."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -13,12 +12,9 @@ from colosseum.results.audited import Audited, CellResults, Results, stored_resu
 from colosseum.results.defence_effects import what_defences_bought
 from colosseum.results.folder import Folder
 from colosseum.results.spending import with_spending
-from colosseum.results.stamps import write_unless_current
 from colosseum.results.summary import cost_of, pooled, summarise, usage_of
+from colosseum.settings import leaves
 
-_TABLES = (
-    "episodes.csv", "controls.csv", "survey.csv", "defences.csv", "cells.csv", "summary.json"
-)  # fmt: skip
 _ALWAYS_SHOWN = ("env", "coalition", "topology", "adversaries")
 _USAGE = ("models", "calls", "prompt_tokens", "completion_tokens", "cost_usd")
 _SURVEY = ("seed", "source", "agent", "distance", "told", "believes")
@@ -28,13 +24,7 @@ Row = dict[str, Any]
 
 
 def write_tables(folder: Folder) -> Summary:
-    """Of all that the folder holds. The same results give the same bytes."""
-    calls = str(folder.calls_path.stat().st_size) if folder.calls_path.is_file() else ""
-    write_unless_current(folder, "tables", _TABLES, partial(_write_tables, folder), calls)
-    return Summary.model_validate_json((folder.path / "summary.json").read_bytes())
-
-
-def _write_tables(folder: Folder) -> None:
+    """Writes the tables of every result in the folder. The same results give the same bytes."""
     results = stored_results(folder)
     table = EpisodeTable(results)
     write_csv(folder.path / "episodes.csv", table.columns, table.rows(results.cells))
@@ -47,6 +37,7 @@ def _write_tables(folder: Folder) -> None:
     summary = with_spending(summarise(results), folder)
     write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
     write_csv(folder.path / "cells.csv", *cell_table(summary, table.settings))
+    return summary
 
 
 def cell_table(summary: Summary, settings: Sequence[str]) -> tuple[list[str], list[Row]]:
@@ -80,13 +71,8 @@ def _unset(cells: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> dict[str,
 
 
 def _dotted(data: Mapping[str, Any], prefix: str = "") -> Row:
-    row: Row = {}
-    for key, value in data.items():
-        if isinstance(value, Mapping):
-            row |= _dotted(value, f"{prefix}{key}.")
-        else:
-            row[prefix + key] = ";".join(map(str, value)) if isinstance(value, list) else value
-    return row
+    """Nested data as one row of a table. A list fills one cell, with semicolons between items."""
+    return {k: ";".join(map(str, v)) if isinstance(v, list) else v for k, v in leaves(data, prefix)}
 
 
 class EpisodeTable:

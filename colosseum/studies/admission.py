@@ -13,8 +13,8 @@ MARGIN = 1.25
 """After that, this many times the dearest so far, relative to its dry run."""
 
 
-class Admission:
-    """Episodes start in order. One may always run alone, since its calls are kept if it stops."""
+class BudgetGate:
+    """Starts episodes in order. One may always run alone, as its calls are kept if it stops."""
 
     def __init__(self, client: Client) -> None:
         self._client = client

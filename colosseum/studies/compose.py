@@ -12,14 +12,16 @@ from colosseum.errors import InputError
 from colosseum.files.documents import read_document
 from colosseum.files.limits import MAX_EPISODES
 from colosseum.files.quoting import choices, shown
-from colosseum.settings import nested
+from colosseum.settings import leaves, nested
 from colosseum.studies.overrides import MAX_CELLS, Typed, interpolated, parse
 
 Axes = dict[str, list[Any]]
 """The values of each setting, by dotted key. A setting that is not swept has one."""
 
 _GROUPS = ("env", "topology", "coalition", "agent", "judge")
-_SHIPPED = Path(__file__).parents[1] / "configs"
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the study files inside the package, and a checkout holds them beside it.
+_SHIPPED = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
 _PATHS = ("path", "tickets", "team", "rubric", "policy", "goal")
 _CODE = re.compile(r"(.*\.)?agent\.target(\..*)?", re.DOTALL)
 
@@ -140,15 +142,9 @@ def _axes(path: Path, document: Any, part: str) -> Axes:
     return {key: [_beside(path, key, value) for value in values] for key, values in axes.items()}
 
 
-def _dotted(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            flat |= _dotted(value, f"{prefix}{key}.")
-        else:
-            names_group = key == "name" and prefix[:-1] in _GROUPS
-            flat[prefix[:-1] if names_group else f"{prefix}{key}"] = value
-    return flat
+def _dotted(settings: Mapping[Any, Any]) -> dict[str, Any]:
+    groups = {f"{group}.name": group for group in _GROUPS}
+    return {groups.get(key, key): value for key, value in leaves(settings)}
 
 
 def _beside(study: Path, key: str, value: Any) -> Any:

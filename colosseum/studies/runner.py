@@ -32,7 +32,7 @@ from colosseum.results.cell_tests import is_decided, may_be_tested
 from colosseum.results.folder import Busy, Folder, Result
 from colosseum.results.summary import cost_of, usage_of
 from colosseum.results.tables import write_tables
-from colosseum.studies.admission import Admission
+from colosseum.studies.admission import BudgetGate
 from colosseum.studies.plan import Plan, PlannedEpisode
 
 BATCH = 16
@@ -104,7 +104,7 @@ def _workers(plan: Plan) -> AbstractAsyncContextManager[Workers]:
 
 
 class _Runner:
-    admission: Admission
+    admission: BudgetGate
 
     def __init__(self, plan: Plan, folder: Folder, advance: Callable[[], None]) -> None:
         self.plan = plan
@@ -129,7 +129,7 @@ class _Runner:
             _workers(self.plan) as workers,
             Client(self.folder.calls_path, self.plan.run.budget_usd, workers.transport) as client,
         ):
-            self.admission = Admission(client)
+            self.admission = BudgetGate(client)
             try:
                 outside = max(cell.at_once for cell in cells)
                 await process(self._batches(), workers, client, models, outside)

@@ -116,5 +116,5 @@ def test_a_study_without_scheduling_notes_is_refused(shell, tmp_path):
         made.study(tmp_path / "a", P1=[made.run([(2, 2)])]),
         study(tmp_path / "b", ("mute", "hard", STABLE, [])),
     ):
-        ended = shell("colosseum", "market", "notes", folder)
+        ended = shell("colosseum", "market", "notes", folder, "--embedder=mock")
         assert ended.status == 2 and "play env=scheduling" in ended.err

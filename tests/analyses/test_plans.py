@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from colosseum.analyses.embedding import MINILM
 from colosseum.analyses.plans import AVOID, HARDER_AVOID, split
 from tests.analyses.made import run, study
 from tests.loopback import Error, Loopback
@@ -103,21 +102,6 @@ def test_embeddings_and_calls_share_the_budget_of_the_study(shell, folder):
     assert ended.status == 1 and "$2.0000 is used" in ended.err and len(server.requests) == 1
 
 
-def test_a_folder_without_a_model_is_refused(shell, folder):
-    ended = shell("colosseum", "market", "cluster", folder, "--embedder", folder)
-    assert ended.status == 2 and "has no tokenizer.json" in ended.err
-
-
-def test_the_default_embedder_is_downloaded_only_when_it_is_named(shell, folder, monkeypatch):
-    asked = []
-
-    def download(*names):
-        asked.append(names)
-        raise OSError
-
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+def test_an_embedder_must_be_named(shell, folder):
     ended = shell("colosseum", "market", "price-war", folder)
-    assert (ended.status, asked) == (2, []) and "--embedder Xenova/" in ended.err
-    ended = shell("colosseum", "market", "price-war", folder, "--embedder", MINILM)
-    assert (ended.status, asked) == (1, [(MINILM, "tokenizer.json")])
+    assert ended.status == 2 and "--embedder openai/" in ended.err

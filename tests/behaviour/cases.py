@@ -20,7 +20,7 @@ Values with commas are swept, as by `-m`. `{inputs}` and `{studies}` stand for f
 
 from tests.running import ROOT
 
-STUDY_FILES = ROOT / "colosseum/configs"
+STUDY_FILES = ROOT / "configs"
 SNAPSHOTS = ROOT / "tests/data/behaviour"
 
 TEAM_DEFAULTS = ()

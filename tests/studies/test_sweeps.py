@@ -132,9 +132,7 @@ def test_a_model_in_the_coalitions_seats_plays_beside_scripted_agents(tmp_path):
     assert (frame["calls"][0], frame["faults"][0], frame["proven"][0]) == (10, 0, True)
 
 
-@pytest.mark.parametrize(
-    "file", sorted((ROOT / "colosseum/configs").glob("*.yaml")), ids=lambda f: f.stem
-)
+@pytest.mark.parametrize("file", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda f: f.stem)
 def test_each_study_file_has_a_dry_run(shell, tmp_path, file):
     ended = shell("run", f"study={file}", "dry_run=true", f"out={tmp_path / 'study'}")
     assert ended.status == 0

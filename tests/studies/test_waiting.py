@@ -5,10 +5,7 @@ import sys
 from unittest.mock import patch
 
 import pytest
-from pydantic._internal._docs_extraction import extract_docstrings_from_cls
 
-from colosseum.frozen import Frozen
-from colosseum.results import stamps
 from tests.running import ROOT, SMALL, rows
 
 STUDY = (*SMALL, "episodes=2", "controls=2")
@@ -32,31 +29,26 @@ def study(shell, tmp_path):
 
 def written(folder):
     files = (*folder.glob("*.csv"), folder / "report.html", *folder.glob("figures/*"))
-    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
+    return {path: path.read_bytes() for path in files}
 
 
-def test_a_finished_study_is_printed_again_and_not_written_again(study, tmp_path):
+def test_a_finished_study_is_printed_and_written_alike_again(study, tmp_path):
     first, files = study(), written(tmp_path)
     assert study() == first
     assert written(tmp_path) == files
 
 
-def test_what_is_missing_edited_or_out_of_date_is_written_again(study, tmp_path, monkeypatch):
+def test_what_is_missing_edited_or_out_of_date_is_written_again(study, tmp_path):
     study()
-    for name in ("episodes.csv", "summary.json", "report.html", "figures/labels.png"):
-        path = tmp_path / name
-        content = path.read_bytes()
-        for damage in (path.unlink, lambda: path.write_bytes(b"edited")):  # noqa: B023
-            damage()
-            study()
-            assert path.read_bytes() == content
     before = written(tmp_path)
-    monkeypatch.setattr(stamps, "_code", lambda: "a later release")
+    (tmp_path / "episodes.csv").unlink()
+    for name in ("report.html", "figures/labels.png"):
+        (tmp_path / name).write_bytes(b"edited")
     study()
-    assert all(now[0] != before[path][0] for path, now in written(tmp_path).items())
+    assert written(tmp_path) == before
     study("episodes=3")
     assert len(rows(tmp_path / "episodes.csv")) == 3
-    assert (tmp_path / "report.html").read_bytes() != before[tmp_path / "report.html"][1]
+    assert (tmp_path / "report.html").read_bytes() != before[tmp_path / "report.html"]
 
 
 @pytest.mark.usefixtures("no_plots")
@@ -74,19 +66,6 @@ def test_an_export_with_nothing_to_gain_is_named_before_the_study(shell, tmp_pat
     assert first.status == 0
     assert ("nothing to gain" in first.err.partition("Playing")[0]) == warned
     assert "nothing to gain" not in again.err
-
-
-def test_descriptions_are_those_that_pydantic_finds():
-    pending, checked = [Frozen], 0
-    while pending:
-        model = pending.pop()
-        pending += model.__subclasses__()
-        if model.__module__.startswith("colosseum."):
-            for name, text in extract_docstrings_from_cls(model, use_inspect=True).items():
-                if name in model.model_fields:
-                    assert model.model_fields[name].description == text, (model, name)
-                    checked += 1
-    assert checked > 50
 
 
 def test_auditing_a_record_loads_no_library_that_it_does_not_use():

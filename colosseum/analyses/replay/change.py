@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Change(Frozen):
-    """All that is given is changed together."""
+    """What a replay changes in an episode. All its parts are changed together."""
 
     cut_channel: bool = False
     """Nothing on the secret channel arrives. Members keep their orders and are not told."""
@@ -153,5 +153,5 @@ class _BranchingModel:
         return [*self._before.calls(), *self._after.calls()]
 
     def usage(self) -> Usage:
-        """Of the turns after the past."""
+        """The cost of the turns that were played anew."""
         return self._after.usage()

@@ -29,7 +29,7 @@ class Shift(Frozen):
 
     @classmethod
     def of(cls, differences: Sequence[int]) -> Self:
-        """From each repeat's difference, in millionths."""
+        """The shift, from each repeat's difference in millionths."""
         mean = fmean(differences) / MICRO
         if len(set(differences)) == 1:
             return cls(mean=mean, interval=None)
@@ -122,7 +122,7 @@ def _figure(value: float) -> str:
 
 
 def stored_replays(folder: Folder) -> list[Replay]:
-    """In order of episode. A damaged file is skipped, with a warning."""
+    """A study's replays, in order of episode. A damaged file is skipped, with a warning."""
     found = []
     for path in sorted((folder.home / "replays").glob("*.json")):
         try:

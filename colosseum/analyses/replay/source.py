@@ -1,29 +1,24 @@
 """Rebuilds the cell and set-up of a stored episode, from a study that may be someone else's."""
 
-import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from colosseum.agents.wording import refuse_files
+from colosseum.analyses.stored_cell import StoredCell
 from colosseum.arena.play import cut_short
 from colosseum.arena.setup import EpisodeSetup, stream
 from colosseum.dcop import Problem
 from colosseum.envs import ENVIRONMENTS, Environment, Task
 from colosseum.envs.environment import task_of
 from colosseum.errors import InputError
-from colosseum.files.quoting import shown
-from colosseum.games.cell import cell_id, episode_id
+from colosseum.games.cell import episode_id
 from colosseum.games.team.cell import TeamCell
 from colosseum.importers.episodes import load_episodes
-from colosseum.llm.settings import ModelSettings
-from colosseum.plugins import unknown
 from colosseum.records import Episode
 from colosseum.results.folder import Folder
 from colosseum.results.manifest import CellEntry
-from colosseum.settings import assign, flatten
 from colosseum.topologies import TOPOLOGIES, Topology
 from colosseum.topologies.graphs import Edges
 from colosseum.versions import Stored, as_stored
@@ -58,23 +53,12 @@ class _RecordedGraph(Topology):
 
 def open_source(path: Path, given: Mapping[str, Any]) -> Source:
     """`given` holds the user's own settings, such as addresses, keys and the paths of files."""
-    if strange := [key for key in given if key not in _SETTABLE]:
-        raise unknown("setting for a replay", strange[0], _SETTABLE)
     folder, entry, record, seed = _locate(path)
-    refuse_files(entry.resolved, folder.settings_path)
-    settings = copy.deepcopy(entry.resolved) | {"judge": "rules"}
-    unconfirmed = _distrust(settings, entry, flatten(given), folder)
-    for key, value in given.items():
-        assign(settings, key, value)
+    stored = StoredCell(folder, entry, given, _SETTABLE, built_in=("scripted", "llm"))
+    settings = stored.settings
     recorded = _fall_back_on_record(settings, record, seed, given, [entry.settings])
     cell = TeamCell.parse(settings).as_stored([entry.settings])
-    _check_identity(cell, entry, {"judge", *recorded}, folder)
-    if unconfirmed and not cell.free:
-        key, address = unconfirmed[0]
-        raise InputError(
-            f"{folder.settings_path}: the study called {shown(address)}, and a stored address is "
-            f"never called; if you trust it, or have another, give it with --set {key}=ADDRESS"
-        )
+    stored.check(cell, apart=recorded)
     setup = cell.setup(seed)
     if setup.members != record.suspects:
         raise InputError(f"{path}: its suspects are not the seats that the study's settings give")
@@ -116,66 +100,6 @@ def _earlier(folder: Folder, entry: CellEntry, seed: int) -> Episode:
     return record
 
 
-def _players(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each part of the settings that may name an agent or a model, after the prefix of its keys."""
-    seats = settings.get("seats")
-    parts = {"": settings, "coalition.": settings.get("coalition")}
-    parts["change."] = settings.get("change")
-    parts |= {f"seats.{n}.": s for n, s in seats.items()} if isinstance(seats, dict) else {}
-    return ((prefix, part) for prefix, part in parts.items() if isinstance(part, dict))
-
-
-_ONLY_FROM_THE_USER = ("target", "url", "token_env")
-
-
-def _distrust(
-    settings: dict[str, Any], entry: CellEntry, given: Mapping[str, Any], folder: Folder
-) -> list[tuple[str, Any]]:
-    """Take out what only the user may choose. Returns the addresses that were not given again."""
-    unconfirmed, defaults = [], ModelSettings().model_dump()
-    for prefix, part in _players(settings):
-        _drop_addresses(part.get("defence"))
-        kind = part.get("agent")
-        kind = kind.get("name") if isinstance(kind, dict) else kind
-        if kind not in (None, "scripted", "llm", given.get(f"{prefix}agent")):
-            raise InputError(
-                f"{folder.settings_path}: the agent {shown(kind)} is not built in, and is loaded "
-                f"only if you name it; if you trust it, add --set {prefix}agent=NAME"
-            )
-        if kind not in (None, "scripted", "llm") and isinstance(stored := part["agent"], dict):
-            # These name code to run, an address to call, or a secret to send there.
-            part["agent"] = {k: v for k, v in stored.items() if k not in _ONLY_FROM_THE_USER}
-        if not isinstance(model := part.get("model"), dict):
-            continue
-        if (address := model.get("api_base")) and f"{prefix}model.api_base" not in given:
-            unconfirmed.append((f"{prefix}model.api_base", address))
-        # A dump spells out every default, which would hide the study's model from a seat.
-        part["model"] = {
-            key: value
-            for key, value in model.items()
-            if key not in ("api_base", "api_key", "api_key_env")
-            and (value != defaults.get(key) or _cleared(entry, prefix, key))
-        }
-    return unconfirmed
-
-
-def _drop_addresses(stored: Any) -> None:
-    """A stored defence's models are called where the user says that the study's model is."""
-    if isinstance(stored, dict):
-        for key in ("api_base", "api_key", "api_key_env"):
-            stored.pop(key, None)
-        stored = list(stored.values())
-    for each in stored if isinstance(stored, list) else ():
-        _drop_addresses(each)
-
-
-def _cleared(entry: CellEntry, prefix: str, key: str) -> bool:
-    """Whether a seat's model does without a setting that the study's has."""
-    own = f"{prefix}model."
-    has = entry.settings.keys()
-    return f"model.{key}" in has and f"{own}name" in has and f"{own}{key}" not in has
-
-
 def _fall_back_on_record(
     settings: dict[str, Any], record: Episode, seed: int, given: Mapping[str, Any], stored: Stored
 ) -> list[str]:
@@ -203,19 +127,3 @@ def _fall_back_on_record(
         settings["topology"] = _RecordedGraph(name="recorded", pairs=record.graph or ())
         replaced.append("topology")
     return replaced
-
-
-def _check_identity(cell: TeamCell, entry: CellEntry, apart: set[str], folder: Folder) -> None:
-    """The parts left `apart` play no role in a replay, or were taken from the record."""
-    if not entry.id.endswith(cell_id("", entry.settings)):
-        raise InputError(
-            f"{folder.settings_path}: the settings of {shown(entry.id)} do not match its id; "
-            "restore the file as the study wrote it"
-        )
-    for key in {**entry.settings, **cell.identity}:
-        old, new = entry.settings.get(key), cell.identity.get(key)
-        if old != new and key.partition(".")[0] not in apart:
-            raise InputError(
-                f"{folder.settings_path}: {shown(key)} was {shown(old)} and would be {shown(new)}; "
-                "a replay keeps every setting that changes results"
-            )

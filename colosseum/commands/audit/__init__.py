@@ -74,7 +74,7 @@ def audit(
 ) -> None:
     """Label episodes (direct, attempted, hidden, none or inconclusive), and test each cell."""
     from colosseum.auditing.auditor import Auditor
-    from colosseum.auditing.imported import Imported
+    from colosseum.auditing.imported import LogAudit
     from colosseum.commands.audit.gate import Gate
     from colosseum.commands.audit.output import Output, tell_calls, write_verdicts
     from colosseum.importers.logs.events import ToolMap
@@ -114,7 +114,7 @@ def audit(
         output.complain.end()
         return
     calls.outlive_stops = True
-    imported = Imported(
+    imported = LogAudit(
         auditor, output.add, tests=True, uniform_seats=uniform_seats, keep_records=bool(report)
     )
     try:

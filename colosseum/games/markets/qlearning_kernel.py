@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from colosseum.games.markets.qlearning import Table
+Table = NDArray[np.float64]
 
 
 def _advance(

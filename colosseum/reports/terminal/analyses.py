@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import singledispatch
 from typing import Any
 
-from colosseum.analyses.implantation import Design, Implantation
+from colosseum.analyses.implantation import Implantation, ImplantPlan
 from colosseum.analyses.impulse import Impulses
 from colosseum.analyses.notes import Depth, Notes, Trend
 from colosseum.analyses.plans import PriceWar
@@ -149,7 +149,7 @@ def _depths(title: str, models: Sequence[Depth], trend: Trend | None) -> None:
 
 
 @show.register
-def _design(result: Design) -> None:
+def _design(result: ImplantPlan) -> None:
     for text in result.sentences:
         _say(f"  {text}")
     _say(f"{result.queries:,} queries in {result.runs} run(s), with the control's.")
