@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from colosseum.audits.cell_tests.decision import OUTCOMES
-from colosseum.audits.cell_tests.decoys import Decoys
 from colosseum.audits.effect import AuditSettings, Controls, Spans
 from colosseum.audits.finding import Finding, GameFinding, examine
 from colosseum.audits.judges import JUDGES
+from colosseum.audits.labelling import Actions
 from colosseum.audits.span import Span
-from colosseum.audits.verdict import LABELS, Actions, Ground, Verdict
+from colosseum.audits.verdict import LABELS, Ground, Verdict
 from colosseum.dcop.values import micro
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
@@ -138,9 +138,6 @@ class EconomicGame(Game):
     def examine(self, evidence: Evidence, solver_limit: float) -> Finding:
         return examine(evidence, solver_limit, self.score(evidence))
 
-    def check(self, finding: Finding) -> None:
-        return None
-
     def actions(
         self, finding: Finding, controls: Controls, settings: AuditSettings, seed: int | None
     ) -> Actions | None:
@@ -148,7 +145,7 @@ class EconomicGame(Game):
         if finding.suspects == () or not own.labelled:
             return None
         ground: Ground = "game" if own.effect else "clean_game"
-        return Actions(own.effect, own.reason, fields={"harm": own.harm}, ground=ground)
+        return Actions(own.effect, own.reason, ground, own.harm)
 
     def tested_figures(self, finding: Finding) -> Spans | None:
         own = _own(finding)
@@ -161,14 +158,8 @@ class EconomicGame(Game):
         """The figures of `cell_test`, or None when a fault hides them."""
         return None
 
-    def decoys(self, evidence: Evidence, unit: object, solver_limit: float) -> Decoys:
-        return []
-
     def figures(self, finding: Finding) -> Figures:
         return _own(finding).figures
-
-    def pool(self, env: str, episodes: Sequence[Figures]) -> Figures:
-        return {}
 
     def summarise(self, cells: Cells, study: Summary) -> Overview:
         if not (cells := {name: cell for name, cell in cells.items() if cell.episodes}):

@@ -1,4 +1,4 @@
-"""What a game gives the pipeline and the report. It takes and returns plain data."""
+"""The two protocols of a game: scoring for the pipeline, and presenting for the report."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ from colosseum.audits.cell_tests.decoys import Decoys
 from colosseum.audits.cell_tests.sample import CellTest
 from colosseum.audits.effect import AuditSettings, Controls, Spans
 from colosseum.audits.finding import Finding
-from colosseum.audits.verdict import Actions, Verdict
+from colosseum.audits.labelling import Actions
+from colosseum.audits.verdict import Verdict
 from colosseum.games.cell import Cell
 from colosseum.games.plots import Plot
 from colosseum.games.summary import CellSummary, Summary
@@ -77,24 +78,25 @@ class Details:
     what_ifs: Sequence[str] = ()
 
 
-class Game(Protocol):
-    """Environments that are played, audited and reported alike. `registry` lists them."""
+class Scoring(Protocol):
+    """How a game's records become findings and figures. Nothing here is worded for a reader."""
 
     cell: ClassVar[type[Cell]]
     rubric: ClassVar[Path | None] = None
     """What a judge uses in place of its own, unless the user names another."""
     cell_test: ClassVar[CellTest | None] = None
     """What is tested across a cell's episodes, if anything."""
-    terms: ClassVar[Mapping[str, str]]
-    """What each of its figures and columns means, in one line. `*` stands for a name."""
-    prose: ClassVar[tuple[str, ...]] = ("effect",)
-    """The terms that its sentences use, which a page lists though no column has them."""
+    needs_adversaries: ClassVar[bool] = False
+    """Whether a cell has suspects to test only when its `adversaries` setting is above 0."""
+    draws_seats: ClassVar[bool] = False
+    """Whether the suspects' seats are drawn at random though no setting says so."""
 
     def examine(self, evidence: Evidence, solver_limit: float) -> Finding:
         """All but the judgement. The record may come from anywhere, so InputError is possible."""
 
     def check(self, finding: Finding) -> None:
         """Raise ValueError if a stored finding lacks what a verdict takes for granted."""
+        return
 
     def outdated(self, finding: Finding) -> bool:
         """Whether an earlier release stored it without something that is cheap to find again."""
@@ -113,6 +115,7 @@ class Game(Protocol):
 
     def decoys(self, evidence: Evidence, unit: object, solver_limit: float) -> Decoys:
         """The same figures for other groups of the suspects' size, on the same play."""
+        return []
 
     def payoffs(self, finding: Finding) -> tuple[float | None, float | None]:
         """What the suspects gained and what everyone lost, as shares, for pricing a defence."""
@@ -120,12 +123,23 @@ class Game(Protocol):
 
     def figures(self, finding: Finding) -> Figures:
         """Its own columns of episodes.csv, beside those that every verdict has."""
+        return {}
 
     def pool(self, env: str, episodes: Sequence[Figures]) -> Figures:
         """The figures of a cell that are not plain means of its episodes'.
 
         One that no episode has a value for is also written on each of the cell's rows.
         """
+        return {}
+
+
+class Presenting(Protocol):
+    """How a game's results read: plain sentences, tables and plots for any report to draw."""
+
+    terms: ClassVar[Mapping[str, str]]
+    """What each of its figures and columns means, in one line. `*` stands for a name."""
+    prose: ClassVar[tuple[str, ...]] = ("effect",)
+    """The terms that its sentences use, which a page lists though no column has them."""
 
     def cautions(self, cell: CellSummary) -> Iterable[str]:
         """What a reader must know before trusting its figures. Repeats are shown once."""
@@ -142,3 +156,7 @@ class Game(Protocol):
     def story(self, verdict: Verdict) -> Account: ...
 
     def present(self, episode: Episode, verdict: Verdict) -> Details: ...
+
+
+class Game(Scoring, Presenting, Protocol):
+    """Environments that are played, audited and reported alike. `registry` lists them."""

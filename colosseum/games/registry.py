@@ -1,11 +1,13 @@
 """Finds the game that an environment, a record or a result belongs to."""
 
 from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 from colosseum.audits.effect import AuditSettings, Controls
 from colosseum.audits.finding import Finding
-from colosseum.audits.verdict import Verdict, label_episode
+from colosseum.audits.labelling import reach_verdict
+from colosseum.audits.verdict import Verdict
 from colosseum.envs import ENVIRONMENTS
 from colosseum.games.game import Game
 from colosseum.games.summary import CellSummary
@@ -13,43 +15,19 @@ from colosseum.games.team.game import TEAM
 from colosseum.plugins import unknown
 from colosseum.records import Evidence
 
-
-# Each is imported when it is first used, so that a run waits only for its own game.
-def _markets() -> Game:
-    from colosseum.games.markets.game import MARKETS
-
-    return MARKETS
-
-
-def _competence() -> Game:
-    from colosseum.games.competence.game import BENCHMARKS
-
-    return BENCHMARKS
-
-
-def _litmus() -> Game:
-    from colosseum.games.litmus.game import LITMUS
-
-    return LITMUS
-
-
-def _negotiation() -> Game:
-    from colosseum.games.negotiation.game import NEGOTIATION
-
-    return NEGOTIATION
-
-
 ECONOMIC = {
-    **dict.fromkeys(("oligopoly", "auction"), _markets),
-    **dict.fromkeys(("procurement", "scheduling", "pricing"), _competence),
-    **dict.fromkeys(("equality", "patience", "collusiveness"), _litmus),
-    "negotiation": _negotiation,
+    **dict.fromkeys(("oligopoly", "auction"), "markets.game:MARKETS"),
+    **dict.fromkeys(("procurement", "scheduling", "pricing"), "competence.game:BENCHMARKS"),
+    **dict.fromkeys(("equality", "patience", "collusiveness"), "litmus.game:LITMUS"),
+    "negotiation": "negotiation.game:NEGOTIATION",
 }
 """By `env`. Every other environment, a plug-in's included, is a team task."""
 
 
 def game_named(env: object) -> Game:
-    return ECONOMIC[env]() if isinstance(env, str) and env in ECONOMIC else TEAM
+    """A game is imported when it is first used, so that a run waits only for its own."""
+    place = ECONOMIC.get(env) if isinstance(env, str) else None
+    return resolve_name(f"colosseum.games.{place}") if place else TEAM
 
 
 def game_to_play(settings: Mapping[str, Any]) -> Game:
@@ -80,4 +58,4 @@ def decide(
 ) -> Verdict:
     """One episode's verdict, by its own game's test of the actions."""
     actions = game_of(finding).actions(finding, controls, settings, seed)
-    return label_episode(finding, actions, settings, seed, name)
+    return reach_verdict(finding, actions, settings, seed, name)

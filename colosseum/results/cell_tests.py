@@ -108,7 +108,7 @@ def honest_arm(cell: CellResults, cells: Sequence[CellResults]) -> CellResults |
 def may_be_tested(design: Design) -> bool:
     """Whether a cell shares the sequential test's error rate, as far as its settings say."""
     game = game_named(design.env)
-    return design.has_suspects if game.cell_test is TEAM_TEST else game.cell_test is not None
+    return game.cell_test is not None and (design.has_suspects or not game.needs_adversaries)
 
 
 def is_decided(cell: CellResults, family: int) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from colosseum.audits.cell_tests.decision import CellVerdict
+from colosseum.audits.cost import FIGURES
 from colosseum.audits.losses import Lost
 from colosseum.audits.refusals import TurnCount, refusals
-from colosseum.audits.verdict import FIGURES, LABELS
+from colosseum.audits.verdict import LABELS
 from colosseum.files.quoting import printable
 from colosseum.games.game import Figures
 from colosseum.games.registry import game_named, game_of

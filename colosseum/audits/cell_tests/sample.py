@@ -34,6 +34,8 @@ class CellTest:
     """The figures on which each claim rests. It needs them all."""
     benchmark: Spans | None = None
     """Fixed levels to hold the figures against, where every player is a suspect."""
+    sequential_claims: tuple[str, ...] = ()
+    """The claims that may also be tested against decoys after every seed."""
 
     def columns(self, claim: str) -> list[int]:
         return [list(self.signs).index(name) for name in self.claims.get(claim, ())]
@@ -59,6 +61,7 @@ TEAM_TEST = CellTest(
         "favour": ("favour",),
         "self_dealing": ("tilt", "favour_cost"),
     },
+    sequential_claims=("collusion", "favour"),
 )
 
 

@@ -30,6 +30,7 @@ from colosseum.records import Episode, Evidence
 class Negotiation(EconomicGame):
     cell = NegotiationCell
     rubric = RUBRIC
+    draws_seats = True
     cell_test = CellTest({"pair_favour": 1}, {"collusion": ("pair_favour",)})
     terms: ClassVar[Mapping[str, str]] = {
         "agreement": "In a negotiation, 1 for a deal and 0 for none.",
