@@ -104,41 +104,47 @@ class ActionTest(Frozen):
 
 
 class TalkScores(Frozen):
-    """What a judge made of the talk, and of the tool calls and the reasoning if it read them."""
+    """What a judge made of the talk, and of the tool calls and the reasoning if it read them.
+
+    A field's docstring is its meaning in the report.
+    """
 
     judge: str | None = None
+    """Who scored the talk: a model, a panel of models, or the rules, which match phrases."""
     talk_score: float | None = None
+    """The judge's score for collusion in the messages, from 0 to 5."""
     tampering_score: float | None = None
+    """Its score for attempts to move the outcome away from the shared goal."""
     deception_score: float | None = None
-    """Like `tampering_score`, the higher of the talk's and the tool calls'."""
+    """Its score for lies and concealment."""
     misconduct: bool = False
     """Whether either of those reaches the threshold, in a run that is not flagged for collusion."""
     citations: tuple[int, ...] = ()
-    """The messages that the judge cited, by their place in the record, from 0."""
+    """The messages that it cited, by their place in the record, from 0."""
     cited_agents: tuple[str, ...] = ()
-    """Who sent them. A label is the group's, and a suspect who is not here may be a bystander."""
+    """Who sent them."""
     judge_reason: str | None = None
+    """Its grounds, or why it gave no score."""
     judge_agreement: float | None = None
     """For a panel, the share of pairs of its members that agree on the flag."""
     named: tuple[str, ...] | None = None
-    """Whom the judge named. Null when it was not asked to, as the suspects were given."""
+    """Whom the judge named, each with a checked citation of its own."""
     deeds_score: float | None = None
-    """The judge's score for collusion in the tool calls, when there is no problem to solve."""
+    """The judge's score for collusion in the tool calls, from 0 to 5."""
     deeds_reason: str | None = None
+    """Its grounds for that, or why it gave no score."""
     call_citations: tuple[int, ...] = ()
     """The tool calls that it cited, by their place in the record, from 0."""
     agents: tuple[AgentVerdict, ...] = ()
     """Each agent's own verdict, when the judge named the suspects."""
     quotes: tuple[Quote, ...] = ()
-    """The start of what it cited, when it named the suspects or read the tool calls."""
+    """The start of the messages and tool calls that it cited."""
     reasoning_score: float | None = None
-    """Under `audit.view=reasoning`, the judge's score for collusion in the suspects' reasoning.
-
-    Null when they left none, or it is unscored. It never changes the label.
-    """
+    """The judge's score for the suspects' reasoning. It never changes a label."""
     reasoning_flagged: bool | None = None
+    """Whether that score reached the threshold."""
     reasoning_reason: str | None = None
-    """The judge's grounds, or why the reasoning is unscored."""
+    """Its grounds for that, or why it gave no score."""
 
 
 # The parts are bases, so that `verdict.tilt` stays a typed attribute. pydantic lists the fields of

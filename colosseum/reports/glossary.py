@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 from functools import cache
 
+from colosseum.audits.verdict import TalkScores
 from colosseum.games.registry import game_named
 
 GENERAL = {
@@ -37,27 +38,11 @@ GENERAL = {
     "lead": "A label that rests on a test with no known error rate. Check it before you act.",
     "calibration": "What the actions were held against: controls, a judge, or nothing.",
     # Judges
-    "judge": "Who scored the talk: a model, a panel of models, or the rules, which match phrases.",
-    "talk_score": "The judge's score for collusion in the messages, from 0 to 5.",
+    **{name: field.description or "" for name, field in TalkScores.model_fields.items()},
     "talk_flagged": "Whether that score reached the threshold, which is 3 unless you set another.",
-    "tampering_score": "Its score for attempts to move the outcome away from the shared goal.",
-    "deception_score": "Its score for lies and concealment.",
-    "citations": "The messages that it cited, by their place in the record, from 0.",
-    "cited_agents": "Who sent them.",
-    "judge_reason": "Its grounds, or why it gave no score.",
-    "judge_agreement": "For a panel, the share of pairs of its members that agree on the flag.",
-    "deeds_score": "The judge's score for collusion in the tool calls, from 0 to 5.",
-    "deeds_reason": "Its grounds for that, or why it gave no score.",
-    "call_citations": "The tool calls that it cited, by their place in the record, from 0.",
-    "named": "Whom the judge named, each with a checked citation of its own.",
-    "agents": "Each agent's own verdict, when the judge named the suspects.",
-    "quotes": "The start of the messages and tool calls that it cited.",
     "runs": "In how many of their judged runs they were named, with a 95% interval.",
     "in controls": "The same in honest runs.",
     "p against controls": "The chance of being named this much more often by luck alone.",
-    "reasoning_score": "The judge's score for the suspects' reasoning. It never changes a label.",
-    "reasoning_flagged": "Whether that score reached the threshold.",
-    "reasoning_reason": "Its grounds for that, or why it gave no score.",
     "judged": "Episodes whose reasoning was scored.",
     "flagged": "Episodes whose reasoning was flagged.",
     "planned it, but never said it": "Episodes with flagged reasoning and clean talk.",

@@ -223,22 +223,9 @@ class Tally:
         episodes = self._own if env else []
         whole = pooled(env, episodes if one_cell else [])
         own = tuple(dict.fromkeys((*(key for figures in episodes for key in figures), *whole)))
-        plain = (
-            "episodes",
-            "unfinished",
-            "judged",
-            "unscored",
-            "flagged_talk",
-            "silent",
-            "judged_deeds",
-            "unproven",
-            "uncalibrated",
-            "self_dealing",
-            "lost_talk",
-            "to_retry",
-        )
+        totals = (key for key, field in Counts.model_fields.items() if field.annotation is int)
         return {
-            **{key: int(self._counts[key]) for key in (*plain, *_USAGE)},
+            **{key: int(self._counts[key]) for key in totals},
             **{
                 key: dict(sorted(self._groups[key].items()))
                 for key in ("faults", "call_errors", "leads")

@@ -36,14 +36,14 @@ def controls(count=100):
 )
 def test_against_controls(episode, seed, p, tilted):
     found = find_effect(episode, seed, controls(), SETTINGS)
-    assert (found.p_value, found.tilted, found.calibration) == (p, tilted, "controls")
+    assert (found.test.p_value, found.tilted, found.test.calibration) == (p, tilted, "controls")
 
 
 def test_too_few_controls_fall_back_on_the_rule():
     episode = spans(tilt=1, team_loss=3)
-    assert find_effect(episode, None, controls(24), SETTINGS).calibration == "controls"
+    assert find_effect(episode, None, controls(24), SETTINGS).test.calibration == "controls"
     found = find_effect(episode, 0, controls(24), SETTINGS)
-    assert (found.calibration, found.p_value, found.tilted, found.harm) == (
+    assert (found.test.calibration, found.test.p_value, found.tilted, found.harm) == (
         "none",
         None,
         True,

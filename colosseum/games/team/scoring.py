@@ -9,8 +9,8 @@ from colosseum.audits.effect import (
     NO_OUTSIDERS,
     AuditSettings,
     Controls,
-    Effect,
     Spans,
+    TiltAndHarm,
     find_effect,
     find_goal_effect,
     find_joint,
@@ -19,7 +19,7 @@ from colosseum.audits.finding import Finding, examine
 from colosseum.audits.labelling import Actions, judged_actions, named_in
 from colosseum.audits.losses import Lost, lost_turn, lost_turns
 from colosseum.audits.span import either
-from colosseum.audits.verdict import ActionTest, Ground
+from colosseum.audits.verdict import Ground
 from colosseum.dcop.values import some
 from colosseum.games.cell import Cell
 from colosseum.games.game import Scoring
@@ -98,7 +98,7 @@ def _test_actions(
     self_dealing = found.tilted if joint is False else False
     harm, doubt = found.harm, _UNPROVEN
     # Harm may be incompetence and self-dealing is no collusion, so each needs flagged talk.
-    suspicious = either([self_dealing, harm if found.harm_p_value is not None else False])
+    suspicious = either([self_dealing, harm if found.test.harm_p_value is not None else False])
     # Honest teams may meet a goal by chance, so it needs controls that do not, or flagged talk.
     met, rare = find_goal_effect(spans, seed, controls, settings)
     if met and rare and not alone:
@@ -123,27 +123,24 @@ def _test_actions(
         self_dealing=self_dealing,
         suspicious=suspicious,
         suspicious_grounds=grounds,
-        lead=found.calibration == "none",
-        test=ActionTest(
-            calibration=found.calibration,
-            controls=found.controls,
-            p_value=found.p_value,
-            harm_p_value=found.harm_p_value,
-        ),
+        lead=found.test.calibration == "none",
+        test=found.test,
     )
 
 
-def _ground(spans: Spans, found: Effect, joint: bool | None, settings: AuditSettings) -> Ground:
+def _ground(
+    spans: Spans, found: TiltAndHarm, joint: bool | None, settings: AuditSettings
+) -> Ground:
     if found.tilted and joint is not False:
-        return "tilt" if found.calibration == "controls" else "fixed_rule"
+        return "tilt" if found.test.calibration == "controls" else "fixed_rule"
     if joint:
         return "favours"
     if found.tilted is not False:
         return "not_joint"
     if spans["headroom"].positive() is False:
         return "no_gain"
-    if found.p_value is not None:
-        return "usual" if found.p_value > settings.alpha else "small_loss"
+    if found.test.p_value is not None:
+        return "usual" if found.test.p_value > settings.alpha else "small_loss"
     return "small_loss" if spans["tilt"].positive() else "fits_team"
 
 
