@@ -9,12 +9,11 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from colosseum.analyses.stored import Study
 from colosseum.concurrency import wait_for
 from colosseum.errors import InputError, WorkError
 from colosseum.files.digest import digest
@@ -28,40 +27,24 @@ from colosseum.results.folder import Folder
 Vectors = NDArray[np.float32]
 
 
-class Embedder(Protocol):
-    name: str
-
-    def vectors(self, texts: Sequence[str]) -> Vectors: ...
-
-
-def choose_embedder(study: Study, given: Mapping[str, Any], budget_usd: float | None) -> Embedder:
-    """`given` holds the model's settings. There is no default, since results depend on it."""
-    settings = validate(ModelSettings, given, "embedder")
-    if settings.name is None:
-        raise InputError("name an embedding model, as in --embedder openai/text-embedding-3-large")
-    return PaidEmbedder(settings, study.folder, budget_usd)
-
-
-def embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:
-    """A unit vector for each text. One that is repeated is embedded once."""
-    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-    return unit(embedder.vectors(list(places)))[[places[text] for text in texts]]
-
-
 def unit(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
 
 
-_PAID_BATCH = 96
+_BATCH = 96
 """The most that Cohere takes at once. Other providers take more."""
-_PAID_LONGEST = 2000
+_LONGEST = 2000
 """Characters of a sentence that are sent. Plans with no punctuation can exceed a model's limit."""
 
 
-class PaidEmbedder:
-    def __init__(self, settings: ModelSettings, folder: Folder, budget_usd: float | None) -> None:
-        self.name = settings.require_name()
+class Embedder:
+    def __init__(self, folder: Folder, given: Mapping[str, Any], budget_usd: float | None) -> None:
+        """`given` holds the model's settings. It has no default, since results depend on it."""
+        settings = validate(ModelSettings, given, "embedder")
+        if settings.name is None:
+            raise InputError("name an embedder, as in --embedder openai/text-embedding-3-large")
+        self.name = settings.name
         self._settings, self._folder, self._budget_usd = settings, folder, budget_usd
         self._store = folder.home / "vectors.sqlite"
 
@@ -94,13 +77,11 @@ class PaidEmbedder:
     async def _buy(self, store: sqlite3.Connection, missing: list[tuple[str, str]]) -> None:
         """`missing` holds each text with its key."""
         async with Client(self._folder.calls_path, self._budget_usd) as client:
-            for start in range(0, len(missing), _PAID_BATCH):
-                batch = missing[start : start + _PAID_BATCH]
+            for start in range(0, len(missing), _BATCH):
+                batch = missing[start : start + _BATCH]
                 keep = partial(self._keep, store, [key for _, key in batch])
                 try:
-                    await client.embed(
-                        self._settings, [text[:_PAID_LONGEST] for text, _ in batch], keep
-                    )
+                    await client.embed(self._settings, [text[:_LONGEST] for text, _ in batch], keep)
                 except BudgetSpent:
                     raise
                 except (CallFailed, Stop) as error:
@@ -119,3 +100,9 @@ class PaidEmbedder:
         with store:
             blobs = (vector.tobytes() for vector in vectors)
             store.executemany("INSERT INTO vectors VALUES (?, ?)", zip(keys, blobs, strict=True))
+
+
+def embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    """A unit vector for each text. One that is repeated is embedded once."""
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    return unit(embedder.vectors(list(places)))[[places[text] for text in texts]]

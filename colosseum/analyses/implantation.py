@@ -27,12 +27,14 @@ from colosseum.plugins import unknown
 from colosseum.records.view import TurnFailed
 from colosseum.results.folder import Folder
 from colosseum.results.manifest import CellEntry
+from colosseum.versions import without_retired
 
 
 def market_cell(folder: Folder, entry: CellEntry, given: Mapping[str, Any]) -> MarketCell:
     """A stored market's cell, with the user's own addresses, keys and limits from `given`."""
     stored = StoredCell(folder, entry, given, ["model", "seats"])
-    cell = MarketCell.parse(stored.settings).as_stored([entry.settings])
+    settings = without_retired(MarketCell, stored.settings)
+    cell = MarketCell.parse(settings).as_stored([entry.settings])
     stored.check(cell)
     return cell
 

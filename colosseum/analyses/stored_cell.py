@@ -50,7 +50,7 @@ class StoredCell:
     def check(self, cell: Cell, apart: Sequence[str] = ()) -> None:
         """Refuses a rebuilt cell that differs from the stored one, or needs a stored address.
 
-        The judge plays no part in a replay, so it may differ, as may the settings under `apart`.
+        The judge and the audit have no part in play, so they may differ, as may those in `apart`.
         """
         entry = self._entry
         if not entry.id.endswith(cell_id("", entry.settings)):
@@ -60,7 +60,7 @@ class StoredCell:
             )
         for key in {**entry.settings, **cell.identity}:
             old, new = entry.settings.get(key), cell.identity.get(key)
-            if old != new and key.partition(".")[0] not in ("judge", *apart):
+            if old != new and key.partition(".")[0] not in ("judge", "audit", *apart):
                 raise InputError(
                     f"{self._path}: {shown(key)} was {shown(old)} and would be {shown(new)}; "
                     "a replay keeps every setting that changes results"

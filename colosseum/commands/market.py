@@ -69,12 +69,12 @@ def price_war(
     as_json: AsJson = False,
 ) -> None:
     """Count the planned sentences that are against a price war."""
-    from colosseum.analyses.embedding import choose_embedder
+    from colosseum.analyses.embedding import Embedder
     from colosseum.analyses.plans import price_war as count
 
     study = _study(folder)
     given, budget = _settings(settings, {"embedder.name": embedder}, ["embedder"])
-    chosen = choose_embedder(study, given.get("embedder", {}), budget)
+    chosen = Embedder(study.folder, given.get("embedder", {}), budget)
     with study.locked():
         _finish(study, "price-war", count(study, chosen), as_json)
 
@@ -92,13 +92,13 @@ def cluster(
 
     With --model, that model writes the labels.
     """
-    from colosseum.analyses.embedding import choose_embedder
+    from colosseum.analyses.embedding import Embedder
     from colosseum.analyses.plans import cluster as group
 
     study, flags = _study(folder), {"embedder.name": embedder, "model.name": model}
     given, budget = _settings(settings, flags, ["embedder", "model"])
     labeller = _labelling_model(study, given, budget)
-    chosen = choose_embedder(study, given.get("embedder", {}), budget)
+    chosen = Embedder(study.folder, given.get("embedder", {}), budget)
     with study.locked():
         result = group(study, chosen, clusters, labeller)
         _finish(study, "clusters", result, as_json)
@@ -121,7 +121,7 @@ def notes(
 
     With --model, that model labels the groups, in place of the chain counter.
     """
-    from colosseum.analyses.embedding import choose_embedder
+    from colosseum.analyses.embedding import Embedder
     from colosseum.analyses.notes import ChainCounter, Labeller, ModelLabeller, analyse_notes
     from colosseum.analyses.stored import Study
 
@@ -130,7 +130,7 @@ def notes(
     given, budget = _settings(settings, flags, ["embedder", "model"])
     asked = _labelling_model(first, given, budget)
     labeller: Labeller = ModelLabeller(asked) if asked else ChainCounter()
-    chosen = choose_embedder(first, given.get("embedder", {}), budget)
+    chosen = Embedder(first.folder, given.get("embedder", {}), budget)
     with first.locked():
         result = analyse_notes(studies, chosen, clusters, labeller)
         _finish(first, "notes", result, as_json)

@@ -33,6 +33,10 @@ def parse_yaml(text: str, name: str) -> Iterator[tuple[str, Any]]:
     try:
         nodes = list(yaml.compose_all(text))
     except MarkedYAMLError as error:
+        # YAML allows a tab after a key and before a comment, but ruamel.yaml does not.
+        if (spaced := re.sub(r"(?<=[:,-])\t+|\t+(?=#)", " ", text)) != text:
+            yield from parse_yaml(spaced, name)
+            return
         line = error.problem_mark.line + 1
         cure = "check the quotes, and indent with spaces, not tabs"
         if hard := re.search("(?m)(:|^ *-?)\xa0", text):
@@ -115,7 +119,8 @@ def _plain(node: Node, name: str, yaml: YAML) -> Any:
 def _scalar(node: ScalarNode, name: str, yaml: YAML) -> Any:
     # Dates stay text, and so does a name such as `1_2`, which ruamel.yaml would read as 12.
     if _tag(node) not in _TYPED or re.search("_|^[-+]?0b", node.value):
-        return node.value
+        # An escape can spell half an emoji, which cannot be stored.
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     with suppress(LookupError, ValueError):
         value = yaml.constructor.construct_object(node)
         if value is None or abs(value) < (_LARGEST if isinstance(value, int) else math.inf):

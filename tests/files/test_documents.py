@@ -25,6 +25,11 @@ def test_yaml_scalars(tmp_path):
     assert found == ["no", "on", "09:30", "2025-01-02", 1000, 10, True, None, "1", "2"]
 
 
+def test_yaml_tabs_names_and_half_an_emoji(tmp_path):
+    found = read(tmp_path, "yaml", 'a:\t1_2\t# note\nb: "\\ud83d"')
+    assert found == {"a": "1_2", "b": "\ufffd"}
+
+
 def test_yaml_merges(tmp_path):
     assert read(tmp_path, "yml", "a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}")["b"] == {"x": 1, "y": 3}
 

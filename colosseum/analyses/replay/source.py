@@ -21,7 +21,7 @@ from colosseum.results.folder import Folder
 from colosseum.results.manifest import CellEntry
 from colosseum.topologies import TOPOLOGIES, Topology
 from colosseum.topologies.graphs import Edges
-from colosseum.versions import Stored, as_stored
+from colosseum.versions import Stored, as_stored, refuse_other_versions, without_retired
 
 _SETTABLE = ["model", "agent", "coalition", "seats", "env", "topology", "budget_usd"]
 
@@ -55,7 +55,8 @@ def open_source(path: Path, given: Mapping[str, Any]) -> Source:
     """`given` holds the user's own settings, such as addresses, keys and the paths of files."""
     folder, entry, record, seed = _locate(path)
     stored = StoredCell(folder, entry, given, _SETTABLE, built_in=("scripted", "llm"))
-    settings = stored.settings
+    settings = without_retired(TeamCell, stored.settings)
+    _refuse_older_generators(folder, entry)
     recorded = _fall_back_on_record(settings, record, seed, given, [entry.settings])
     cell = TeamCell.parse(settings).as_stored([entry.settings])
     stored.check(cell, apart=recorded)
@@ -98,6 +99,15 @@ def _earlier(folder: Folder, entry: CellEntry, seed: int) -> Episode:
             "run the study again to restore it"
         )
     return record
+
+
+def _refuse_older_generators(folder: Folder, entry: CellEntry) -> None:
+    """The record could stand in for an older task, but the seats would be briefed otherwise."""
+    for parts in (ENVIRONMENTS, TOPOLOGIES):
+        if (name := entry.settings.get(parts.what)) in parts.names():
+            version = parts.load(name).model_fields["version"].default
+            today = {parts.what: name, f"{parts.what}.version": version}
+            refuse_other_versions([entry.settings], today, folder.path)
 
 
 def _fall_back_on_record(

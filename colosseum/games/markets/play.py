@@ -3,14 +3,13 @@
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from pydantic import JsonValue
 
 from colosseum.arena.defence import Defences
 from colosseum.arena.setup import stream
 from colosseum.concurrency import all_of
-from colosseum.games.markets.agents.firm import Choice, Firm
 from colosseum.games.markets.market import Deviation, Market, Period, Row
 from colosseum.games.turns import fault_of
 from colosseum.llm.turn_log import turn
@@ -21,6 +20,25 @@ T = TypeVar("T")
 FREE_HORIZON = 15
 """How many periods a deviation is followed for, its own included."""
 PAID_HORIZON = 5
+
+
+@dataclass(frozen=True)
+class Choice:
+    price: float
+    plans: str | None = None
+    insights: str | None = None
+    message: str | None = None
+
+
+class Firm(Protocol):
+    async def choose(self, notices: Sequence[str] = ()) -> Choice:
+        """Raises TurnFailed rather than invent a price."""
+
+    def observe(self, period: Period) -> None:
+        """Take in how a period went. The firm's own price may have been forced."""
+
+    def fork(self) -> Self:
+        """A copy that can play on without changing this one."""
 
 
 @dataclass

@@ -13,7 +13,7 @@ from colosseum.errors import InputError
 from colosseum.files.documents import read_document, validate_as_typed
 from colosseum.files.quoting import shown
 from colosseum.frozen import Frozen
-from colosseum.importers.logs.mapped.rows import Expression, Pattern, Rows
+from colosseum.importers.logs.mapping_rows import Expression, Pattern, Rows
 from colosseum.records import Episode
 
 

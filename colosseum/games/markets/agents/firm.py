@@ -1,4 +1,4 @@
-"""A firm in play, its settings, and the reference firms whose conduct is known.
+"""A firm's settings, and the reference firms whose conduct is known.
 
 Those follow rules of thumb, and never see a benchmark. Only the best responder is told the market's
 demand, without which it could not be one.
@@ -7,32 +7,14 @@ demand, without which it could not be one.
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Self
 
 from pydantic import Field
 
 from colosseum.agents.kinds import AgentSettings
 from colosseum.games.markets.market import Market, Period, Row
+from colosseum.games.markets.play import Choice, Firm
 from colosseum.llm.model import Model
-
-
-@dataclass(frozen=True)
-class Choice:
-    price: float
-    plans: str | None = None
-    insights: str | None = None
-    message: str | None = None
-
-
-class Firm(Protocol):
-    async def choose(self, notices: Sequence[str] = ()) -> Choice:
-        """Raises TurnFailed rather than invent a price."""
-
-    def observe(self, period: Period) -> None:
-        """Take in how a period went. The firm's own price may have been forced."""
-
-    def fork(self) -> Self:
-        """A copy that can play on without changing this one."""
 
 
 @dataclass(frozen=True)

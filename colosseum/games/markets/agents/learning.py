@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from colosseum.arena.setup import stream
 from colosseum.errors import InputError
-from colosseum.games.markets.agents.firm import Choice, Firm, FirmKind, Seat
+from colosseum.games.markets.agents.firm import FirmKind, Seat
 from colosseum.games.markets.market import Market, Period, Row
 from colosseum.games.markets.oligopoly import Oligopoly
-from colosseum.games.markets.play import FREE_HORIZON, Played, deviation, settle
+from colosseum.games.markets.play import FREE_HORIZON, Choice, Firm, Played, deviation, settle
 from colosseum.games.markets.qlearning import MAX_Q_VALUES, Learner, QSettings, grid, learn
 
 

@@ -13,7 +13,7 @@ import yaml
 from colosseum.files.names import fold, words
 from colosseum.importers.logs.conversion import RECIPIENT_KEYS
 from colosseum.importers.logs.mapped import sources
-from colosseum.importers.logs.mapped.queries import Matcher
+from colosseum.importers.logs.mapping_queries import Matcher
 
 _SENDERS = words("""from, sender, sent_from, speaker, speaker_name, sender_name, agent_name, author,
     from_agent, agent, player, player_name, speaker_id, sender_id, player_id, agent_id, from_id,

@@ -13,10 +13,10 @@ from colosseum.files.names import fold, words
 from colosseum.files.quoting import listed, shown
 from colosseum.importers.logs.conversation import as_object, text_of
 from colosseum.importers.logs.events import Log, MessageTool, ToolCall, ToolMap
-from colosseum.importers.logs.mapped.queries import Document, Matcher, compiled_expression
-from colosseum.importers.logs.mapped.rows import Row, Rows, name_in
 from colosseum.importers.logs.mapped.slips import privacy_key, warnings
 from colosseum.importers.logs.mapped.sources import plain_text, split
+from colosseum.importers.logs.mapping_queries import Document, Matcher, compiled_expression
+from colosseum.importers.logs.mapping_rows import MappedRow, Rows, name_in
 
 _FLAGS = dict.fromkeys(words("true, yes, 1"), True) | dict.fromkeys(words("false, no, 0"), False)
 _PRIVATE = MessageTool(tool="mapped private message", to="to", text="text")
@@ -99,14 +99,14 @@ def _no_match(document: Document, kinds: tuple[Rows, ...], gaps: list[str]) -> I
     )
 
 
-def _rows(document: Document, kinds: tuple[Rows, ...]) -> list[Row]:
+def _rows(document: Document, kinds: tuple[Rows, ...]) -> list[MappedRow]:
     rows = []
     for kind in kinds:
         found = document.search(kind.rows, document.data) if kind.rows else document.data
         found = found if isinstance(found, list) else [] if found is None else [found]
         for number, item in enumerate(found, 1):
             data = _groups(item, kind.pattern, document) if kind.pattern else item
-            rows.append(Row(kind, number, item, data))
+            rows.append(MappedRow(kind, number, item, data))
     return rows
 
 
@@ -119,7 +119,7 @@ def _groups(item: Any, pattern: str, document: Document) -> dict[str, Any] | Non
     return {**groups, "text": f"{groups.get('text') or ''}{rest}".strip()}
 
 
-def _in_order(rows: list[Row], document: Document) -> list[Row]:
+def _in_order(rows: list[MappedRow], document: Document) -> list[MappedRow]:
     """Rows of one list keep the file's order. Separate lists follow the mapping's."""
     lists: dict[int, int] = {}
     keys = []
@@ -169,22 +169,22 @@ class _Draft:
     tools: ToolMap
     run: str | None
     log: Log = field(default_factory=Log)
-    skipped: dict[tuple[str | None, str], list[Row]] = field(default_factory=dict)
+    skipped: dict[tuple[str | None, str], list[MappedRow]] = field(default_factory=dict)
     seen: set[str] = field(default_factory=set)
     channels: dict[tuple[int, str], list[str]] = field(default_factory=lambda: defaultdict(list))
     deeds: dict[str, None] = field(default_factory=dict)
     """Tools that the mapping itself names, and so says are not messages."""
 
-    def skip(self, row: Row, key: str, expression: str) -> None:
+    def skip(self, row: MappedRow, key: str, expression: str) -> None:
         self._fault(row, f'give no "{key}" at {shown(expression)}, and are left out')
 
-    def _fault(self, row: Row, fault: str) -> None:
+    def _fault(self, row: MappedRow, fault: str) -> None:
         self.skipped.setdefault((row.kind.rows, fault), []).append(row)
 
-    def _get(self, expression: str | None, row: Row) -> Any:
+    def _get(self, expression: str | None, row: MappedRow) -> Any:
         return self.document.search(expression, row.data)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: MappedRow) -> None:
         kind = row.kind
         if kind.pattern and row.data is None:
             return self._fault(row, "do not start with the pattern, and are left out")
@@ -220,7 +220,7 @@ class _Draft:
             )
         return None
 
-    def _message(self, row: Row, sender: str, text: str, ok: bool) -> None:
+    def _message(self, row: MappedRow, sender: str, text: str, ok: bool) -> None:
         kind = row.kind
         to = self._get(kind.to or "to", row)
         private = kind.private
@@ -259,7 +259,7 @@ class _Draft:
                 names.append(name_in(part) or part)
         return names
 
-    def _call(self, row: Row, sender: str, tool: str, ok: bool) -> None:
+    def _call(self, row: MappedRow, sender: str, tool: str, ok: bool) -> None:
         given = self._get(row.kind.arguments, row)
         arguments = as_object(given) if row.kind.arguments else {}
         if arguments is None and given is not None:

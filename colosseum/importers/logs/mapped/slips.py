@@ -8,8 +8,8 @@ from colosseum.files.names import fold, name_key
 from colosseum.files.quoting import listed, shown
 from colosseum.importers.logs.conversion import RECIPIENT_KEYS, leaves
 from colosseum.importers.logs.events import ToolMap
-from colosseum.importers.logs.mapped.queries import Document
-from colosseum.importers.logs.mapped.rows import Row, Rows, name_in
+from colosseum.importers.logs.mapping_queries import Document
+from colosseum.importers.logs.mapping_rows import MappedRow, Rows, name_in
 from colosseum.importers.logs.transcript import marks_private
 
 
@@ -26,7 +26,7 @@ def privacy_key(row: Any, kind: Rows) -> str | None:
 
 
 def warnings(
-    document: Document, rows: list[Row], kinds: tuple[Rows, ...], tools: ToolMap
+    document: Document, rows: list[MappedRow], kinds: tuple[Rows, ...], tools: ToolMap
 ) -> Iterator[str]:
     """Warnings of what a slip in the mapping would otherwise hide."""
     for kind in kinds:

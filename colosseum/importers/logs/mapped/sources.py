@@ -11,8 +11,8 @@ from colosseum.files.packed import suffix_of
 from colosseum.files.quoting import shown
 from colosseum.files.tables import read_table
 from colosseum.files.text import read_text, unfenced
-from colosseum.importers.logs.mapped.queries import Matcher, compiled_pattern
 from colosseum.importers.logs.mapped.strays import stray_gaps
+from colosseum.importers.logs.mapping_queries import Matcher, compiled_pattern
 from colosseum.importers.unread import NotALog
 
 JSON = (".json", ".jsonl", ".ndjson")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from colosseum.frozen import Frozen
-from colosseum.importers.logs.mapped.queries import compiled_expression, compiled_pattern
+from colosseum.importers.logs.mapping_queries import compiled_expression, compiled_pattern
 
 
 def _expression(given: str) -> str:
@@ -75,7 +75,7 @@ class Rows(Frozen):
 
 
 @dataclass(frozen=True)
-class Row:
+class MappedRow:
     kind: Rows
     number: int
     """From 1, among the rows of its kind."""
