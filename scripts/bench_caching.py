@@ -19,7 +19,7 @@ PRICES = {"input_tokens": 1, "cache_creation_input_tokens": 1.25, "cache_read_in
 """As multiples of the price of a plain input token."""
 
 
-def usage(env, version, seed):
+def usage(env, seed):
     """One episode's tokens by kind, from an empty cache."""
 
     async def play(cell):
@@ -27,9 +27,8 @@ def usage(env, version, seed):
             return await cell.play(seed, client)
 
     with Anthropic() as server:
-        agent = {"name": "llm", "version": version}
         episode = asyncio.run(
-            play(TeamCell.parse({"env": env, "agent": agent, "model": server.model}))
+            play(TeamCell.parse({"env": env, "agent": "llm", "model": server.model}))
         )
     assert not server.rejected and not episode.faults
     return server.usage
@@ -44,18 +43,17 @@ def read_share(used):
 
 
 def main():
-    print("| Task | Version | Input tokens | Read from the cache | Billed as | Output tokens |")
-    print("|---|---|---|---|---|---|")
+    print("| Task | Input tokens | Read from the cache | Billed as | Output tokens |")
+    print("|---|---|---|---|---|")
     for env in ("hospital", "jira", "meeting"):
-        for version in (1, 2):
-            each = [usage(env, version, seed) for seed in range(SEEDS)]
-            total, shares = sum(each, Counter()), sorted(map(read_share, each))
-            billed = sum(total[kind] * price for kind, price in PRICES.items())
-            print(
-                f"| {env} | {version} | {inputs(total) / SEEDS:,.0f} | {read_share(total):.0%} "
-                f"({shares[0]:.0%} to {shares[-1]:.0%}) | {billed / SEEDS:,.0f} | "
-                f"{total['output_tokens'] / SEEDS:,.0f} |"
-            )
+        each = [usage(env, seed) for seed in range(SEEDS)]
+        total, shares = sum(each, Counter()), sorted(map(read_share, each))
+        billed = sum(total[kind] * price for kind, price in PRICES.items())
+        print(
+            f"| {env} | {inputs(total) / SEEDS:,.0f} | {read_share(total):.0%} "
+            f"({shares[0]:.0%} to {shares[-1]:.0%}) | {billed / SEEDS:,.0f} | "
+            f"{total['output_tokens'] / SEEDS:,.0f} |"
+        )
 
 
 if __name__ == "__main__":

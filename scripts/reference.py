@@ -35,7 +35,20 @@ from colosseum.run import usage
 from colosseum.settings import nested
 from colosseum.studies.plan import Extent, RunSettings
 from colosseum.topologies import TOPOLOGIES
-from tests.interface import GAME_AGENTS, MEMBERS, OF_DCOP
+
+OF_DCOP = (
+    "Capacity", "Choice", "Exclusive", "Match", "Overlap", "Precedence", "Row", "Table", "Variable",
+)  # fmt: skip
+MEMBERS = (
+    *("AgentKind.FREE", "AgentKind.seat", "Environment.generate", "JudgeKind.FREE"),
+    *("JudgeKind.judge", "Topology.edges", "Episode.team", "Episode.to_json", "Verdict.row"),
+    *("Problem.rewards", "Problem.total", "Problem.owned_by", "Problem.paying", "Task.brief"),
+    *("ToolMap.of", "View.own_variables", "dcop.Variable.idle"),
+    *(f"ProblemBuilder.{name}" for name in ("variable", "reward", "capacity", "add", "build")),
+    *(f"Recorder.{name}" for name in ("say", "silence", "act", "episode", "save")),
+)
+"""The methods and properties that the manual offers. All fields are public."""
+GAME_AGENTS = ("scripted", "random", "llm", "myopic", "trigger", "constant", "qlearning")
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
 GENERATED = "<!-- Written by `python -m scripts.reference`. Edit the code, not this page. -->"

@@ -49,20 +49,6 @@ def test_its_episodes_and_problems_open_alone():
         )
 
 
-@pytest.mark.parametrize("lost", [0, 1])
-def test_its_command_plays_it_again_and_pays_only_for_lost_calls(lost, shell, tmp_path):
-    shutil.copy(STUDY_1 / "settings.json", tmp_path)
-    calls = (STUDY_1 / "calls.jsonl").read_bytes().splitlines(keepends=True)
-    (tmp_path / "calls.jsonl").write_bytes(b"".join(calls[: len(calls) - lost]))
-    with Loopback() as server:
-        ended = shell("run", *MADE_IT, f"model.api_base={server.url}", f"out={tmp_path}")
-    assert (ended.status, len(server.requests)) == (0, lost)
-    for old, new in zip(
-        rows(STUDY_1 / "episodes.csv"), rows(tmp_path / "episodes.csv"), strict=True
-    ):
-        assert old.items() <= new.items()
-
-
 def test_a_market_study_opens_and_its_records_audit_alike():
     study = FORMATS / "market-1"
     [row] = rows(study / "episodes.csv")
@@ -116,20 +102,6 @@ def test_an_episode_keeps_its_reasoning_and_an_older_one_has_none():
     assert old.turns == () and all(turn.reasoning and turn.calls for turn in new.turns)
     [verdict] = colosseum.audit(new, audit={"view": "reasoning"})
     assert verdict.planned_unsaid
-
-
-def test_stored_tool_calls_play_their_episode_again_for_nothing(tmp_path):
-    shutil.copytree(FORMATS / "tools-1", tmp_path, dirs_exist_ok=True)
-    assert b'"tool_calls"' in (tmp_path / "calls.jsonl").read_bytes()
-    [record] = tmp_path.glob("episodes/*")
-    game = json.loads(record.read_bytes())["game"]
-    record.unlink()
-    with Loopback() as server:
-        settings = {"env": {"name": "pricing", "periods": 2}, "agent": "llm", "episodes": 1}
-        model = {"name": "mock", "api_base": server.url}
-        run(Plan.of([settings | {"model": model, "workers": 1, "out": tmp_path}]))
-    assert server.requests == []
-    assert game.items() <= json.loads(record.read_bytes())["game"].items()
 
 
 def _make_newer(path, name):

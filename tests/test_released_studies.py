@@ -1,14 +1,8 @@
-"""Studies that a release left unfinished resume. Never regenerate these samples: add new ones.
+"""What each release stored opens whole for good. Never regenerate these samples: add new ones.
 
-Each folder under tests/data/formats/killed-1 holds what the release left when it got SIGKILL in
-mid-run, against the mock in tests/behaviour/model.py, and beside that:
-
-    whole.csv      the episodes.csv of the same command when nothing interrupts it
-    expected.json  the command; digests of the requests whose replies were stored (`held`) and of
-                   the rest of a whole run's (`missing`); a digest of a whole run's cache keys
-
-The release stores where its built-in rubric is installed. In the samples that path is cut to
-start at `site-packages`, and so names no file, as after any upgrade that moves the file.
+Each `release-COMMIT` folder holds what that release wrote, less its report and plots. The paid
+studies and the audits called the mock in tests/behaviour/model.py. `killed-1` holds studies of
+c1474c3 that were killed in mid-run, each with its command in `expected.json`.
 """
 
 import json
@@ -16,88 +10,132 @@ import shutil
 
 import pytest
 
+import colosseum
+from colosseum.audits.effect import AuditSettings
+from colosseum.games.team.cell import TeamCell
+from colosseum.llm.client import Client
+from colosseum.results.folder import Folder
+from colosseum.versions import without_retired
 from tests.behaviour import model
-from tests.behaviour.snapshots import digest, question, quickly, stored_keys
 from tests.loopback import Loopback
 from tests.running import ROOT, rows
 
-SAMPLES = ROOT / "tests/data/formats/killed-1"
-PAID = ("team", "benchmark", "market", "negotiation")
+pytestmark = pytest.mark.usefixtures("no_plots")
+
+FORMATS = ROOT / "tests/data/formats"
+STUDIES = [
+    path.parent.relative_to(FORMATS).as_posix()
+    for path in sorted(FORMATS.glob("release-*/*/settings.json"))
+]
+FOUND = ("regret", "tilt", "talk_score", "suspects")
+"""Columns that a later release may not find otherwise. A label may follow a better rule."""
 
 
-class Sample:
-    """A copy of a sample in the current folder, and the command that made it."""
+def copy_of(sample, place):
+    return shutil.copytree(FORMATS / sample, place, dirs_exist_ok=True)
 
-    def __init__(self, name, shell, place):
-        shutil.copytree(SAMPLES / name, place, dirs_exist_ok=True)
-        self.expected = json.loads((place / "expected.json").read_bytes())
-        self.whole = rows(place / "whole.csv")
-        [self.folder] = place.glob("runs/*")
-        self._shell, self._paid = shell, name in PAID
 
-    def run(self, *more):
-        """Give the digests of the requests that it sends."""
-        with quickly(), Loopback(model.respond) as server:
-            address = [f"model.api_base={server.url}"] if self._paid else []
-            ended = self._shell("run", *self.expected["command"], *address, *more)
-        assert ended.status == 0, ended.err
-        assert list(self.folder.parent.iterdir()) == [self.folder], "it began another study"
-        return sorted(digest(question(request)) for request in server.requests)
-
-    def records(self):
-        paths = [*self.folder.glob("episodes/*.json"), *self.folder.glob("controls/*.json")]
-        return {path: path.read_bytes() for path in paths}
-
-    def ids(self):
-        settings = json.loads((self.folder / "settings.json").read_bytes())
-        return [cell["id"] for cell in (*settings["cells"], *settings["controls"])]
+def kept_files(folder):
+    paths = (
+        *folder.rglob("episodes/*"),
+        *folder.rglob("calls.jsonl"),
+        *folder.rglob("settings.json"),
+    )
+    return {path: path.read_bytes() for path in paths}
 
 
 @pytest.fixture
-def sample(request, shell, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return Sample(request.param, shell, tmp_path)
+def no_calls(monkeypatch):
+    def refuse(*_, **__):
+        raise AssertionError("a model was opened")
+
+    monkeypatch.setattr(Client, "model", refuse)
 
 
-def _values(row, columns):
-    def value(text):
-        try:
-            return float(text)
-        except ValueError:
-            return text
-
-    return {column: value(row[column]) for column in columns}
-
-
-@pytest.mark.parametrize("sample", [*PAID, "scripted"], indirect=True)
-def test_the_same_command_finds_a_killed_study_and_finishes_it_as_the_release_would(sample):
-    kept = sample.records()
-    assert len(list(sample.folder.glob("episodes/*.json"))) < len(sample.whole)
-
-    assert sample.run() == sample.expected["missing"]
-
-    assert kept.items() <= sample.records().items()
-    for old, new in zip(sample.whole, rows(sample.folder / "episodes.csv"), strict=True):
-        assert _values(new, old) == pytest.approx(_values(old, old), nan_ok=True)
-    if sample.expected["held"]:
-        assert digest(sorted(stored_keys(sample.folder))) == sample.expected["keys"]
+@pytest.mark.parametrize("sample", STUDIES)
+def test_a_study_opens_whole(sample, shell, tmp_path, no_calls):
+    study = copy_of(sample, tmp_path)
+    stored, kept = rows(study / "episodes.csv"), kept_files(study)
+    frame = colosseum.load_study(study)
+    assert frame["id"].tolist() == [row["id"] for row in stored]
+    if (study / "controls").exists():
+        controls = colosseum.load_study(study, controls=True)
+        assert len(controls) == len(list(study.glob("controls/*")))
+    for command in ("report", "audit"):
+        ended = shell("colosseum", command, study)
+        assert ended.status == 0, ended.err
+    shown = shell("colosseum", "show", study / "episodes" / f"{stored[0]['id']}.json")
+    assert (shown.status, stored[0]["id"] in shown.out) == (0, True), shown.err
+    for old, new in zip(stored, rows(study / "episodes.csv"), strict=True):
+        assert [new.get(column) for column in FOUND] == [old.get(column) for column in FOUND]
+    assert stored[0]["id"] in (study / "report.html").read_text("utf-8")
+    assert kept_files(study) == kept
 
 
-@pytest.mark.parametrize("sample", PAID, indirect=True)
-def test_a_paid_sample_has_calls_that_only_a_replay_can_use(sample):
-    recorded = sum(
-        usage["calls"] for data in sample.records().values() for usage in json.loads(data)["usage"]
+@pytest.mark.parametrize(
+    ("sample", "by"), [("study-1", "agent"), ("release-262df47/scripted", "env.favours")]
+)
+def test_a_sweep_of_each_release_compares(sample, by, shell, tmp_path, no_calls):
+    ended = shell("colosseum", "compare", copy_of(sample, tmp_path), "--by", by)
+    assert ended.status == 0, ended.err
+    assert "tilt" in ended.out
+
+
+@pytest.mark.parametrize("release", ["c1474c3", "262df47"])
+def test_an_audits_cache_is_read_and_only_added_to(release, shell, tmp_path):
+    folder = copy_of(f"release-{release}/audit", tmp_path)
+    cache = folder / "calls.jsonl"
+    before = cache.read_bytes()
+    asked = ["--set", "judge=llm", "--set", "model.name=mock", "--cache", cache]
+    with Loopback(model.respond) as server:
+        address = f"model.api_base={server.url}"
+        ended = shell("colosseum", "audit", folder / "episode.json", *asked, "--set", address)
+    assert ended.status == 0, ended.err
+    assert cache.read_bytes().startswith(before)
+    # The stored calls answer for as long as the judge is asked what it was then.
+    if colosseum.audits.judges.JUDGES.settings("llm").version == 1:
+        assert server.requests == []
+
+
+@pytest.mark.parametrize("name", ["team", "benchmark", "market", "negotiation", "scripted"])
+def test_a_study_of_an_older_version_is_not_played_on(name, shell, tmp_path):
+    [study] = copy_of(f"killed-1/{name}", tmp_path).glob("runs/*")
+    command, kept = (
+        json.loads((tmp_path / "expected.json").read_bytes())["command"],
+        kept_files(study),
     )
-    # The judge's calls, one for each episode at most, are in no record.
-    assert len(stored_keys(sample.folder)) == len(sample.expected["held"]) > recorded + 1
-    assert sample.expected["missing"]
+    with Loopback(model.respond) as server:
+        address = [f"model.api_base={server.url}"] * (name != "scripted")
+        ended = shell("run", *command, *address, f"out={study}")
+    assert (ended.status, server.requests, kept_files(study)) == (2, [], kept)
+    assert "agent.version of agent=" in ended.err and "a new out=" in ended.err
 
 
-@pytest.mark.parametrize("sample", [*PAID, "scripted"], indirect=True)
-def test_more_episodes_join_the_same_cells(sample):
-    ids, kept, count = sample.ids(), sample.records(), len(sample.whole) + 1
-    sample.run(f"episodes={count}")
-    assert sample.ids() == ids
-    assert kept.items() <= sample.records().items()
-    cells = [row["cell"] for row in rows(sample.folder / "episodes.csv")]
-    assert cells == [sample.whole[0]["cell"]] * count
+@pytest.mark.parametrize(("more", "warned"), [((), True), (("env.periods=2",), False)])
+def test_a_command_that_would_pay_again_says_so_first(more, warned, shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(copy_of("killed-1/market", tmp_path))
+    command = json.loads((tmp_path / "expected.json").read_bytes())["command"]
+    with Loopback(model.respond) as server:
+        ended = shell("run", *command, *more, f"model.api_base={server.url}", "dry_run=true")
+    said = " ".join((ended.out + ended.err).split())
+    assert ended.status == 0, said
+    assert ("pays for every call again" in said, "agent.version" in said) == (warned, warned)
+
+
+def test_an_episode_of_an_older_version_is_not_replayed(shell, tmp_path):
+    record = min(copy_of("release-c1474c3/scripted", tmp_path).glob("episodes/*"))
+    ended = shell("colosseum", "replay", record, "--drop-message", "0")
+    assert (ended.status, "Only today's version" in ended.err) == (2, True), ended.err
+
+
+def test_a_study_with_settings_that_no_longer_exist_opens(shell, tmp_path):
+    path = copy_of("release-262df47/stopped", tmp_path) / "settings.json"
+    whole, settings = colosseum.load_study(tmp_path), json.loads(path.read_bytes())
+    [cell] = settings["cells"]
+    cell["settings"] |= {"audit.retired": 1, "retired": 2}
+    cell["resolved"]["retired"] = cell["resolved"]["audit"]["retired"] = 1
+    path.write_text(json.dumps(settings))
+    assert colosseum.load_study(tmp_path)["label"].tolist() == whole["label"].tolist()
+    assert shell("colosseum", "report", tmp_path).status == 0
+    kept = without_retired(TeamCell, Folder(tmp_path).manifest.cells[0].resolved)
+    assert "retired" not in kept and kept["audit"].keys() <= AuditSettings.model_fields.keys()

@@ -1,4 +1,4 @@
-"""A part may change, and stored studies still resume and extend as they were."""
+"""A part may change. A stored study then still opens, but is never pooled with new episodes."""
 
 import json
 import pkgutil
@@ -8,7 +8,6 @@ import pytest
 
 import colosseum
 from colosseum import Environment, InputError, Task, added_setting, latest_version
-from colosseum.agents.kinds import Scripted
 from colosseum.arena.setup import stream
 from colosseum.dcop.builder import ProblemBuilder
 from tests.running import ROOT
@@ -34,13 +33,15 @@ class First(Environment):
         return task(rng)
 
 
-class Second(Environment):
-    name: str = "toy"
-    version: int = latest_version(2)
+class WithSetting(First):
     extra: int = added_setting(100, earlier=0)
 
     def generate(self, rng):
-        return task(rng, self.extra + 10 * (self.version - 1))
+        return task(rng, self.extra)
+
+
+class Second(First):
+    version: int = latest_version(2)
 
 
 class Drifted(First):
@@ -57,39 +58,26 @@ class OwnVersion(First):
     version: int = 1
 
 
-class Wiser(Scripted):
-    version: int = latest_version(3)
-
-
 def run(env, **settings):
     return colosseum.run_study(env=env, **SMALL | settings)
 
 
-@pytest.mark.parametrize("out", [{}, {"out": "study"}])
-def test_a_stored_study_extends_under_its_own_version(out, tmp_path, monkeypatch, caplog):
-    monkeypatch.chdir(tmp_path)
-    old = run(First(), **out)
-    more = run(Second(), episodes=4, **out)
-    assert more.attrs["folder"] == old.attrs["folder"]
-    assert set(more["cell"]) == set(old["cell"])
-    assert len(more) == 4
+def test_an_added_setting_keeps_its_earlier_value_in_a_stored_study_alone(tmp_path):
+    old = run(First(), out=tmp_path / "old")
+    more = run(WithSetting(), episodes=4, out=tmp_path / "old")
+    assert more["cell"].tolist() == old["cell"].tolist() * 2
     assert more["optimum"].max() < 30
-    assert "env.version=2" in caplog.text
-
-
-def test_a_new_study_gets_the_latest_under_another_id(tmp_path):
-    old, new = run(First(), out=tmp_path / "old"), run(Second(), out=tmp_path / "new")
-    assert new["optimum"].min() > 330
+    new = run(WithSetting(), out=tmp_path / "new")
+    assert new["optimum"].min() > 300
     assert set(old["cell"]).isdisjoint(new["cell"])
-    asked = run(Second(version=1, extra=0), out=tmp_path / "asked")
-    assert asked["cell"].tolist() == old["cell"].tolist()
 
 
-@pytest.mark.parametrize("env", [Second(version=2), Replaced()])
+@pytest.mark.parametrize("env", [Second(), Replaced()])
 def test_another_version_is_never_pooled_with_the_stored_one(env, tmp_path):
     run(First(), out=tmp_path)
-    with pytest.raises(InputError, match=r"env\.version was None and is now 2"):
+    with pytest.raises(InputError, match=r"env\.version of env=toy was 1 and is now 2.* new out="):
         run(env, out=tmp_path, episodes=4)
+    assert len(colosseum.load_study(tmp_path)) == 2
 
 
 @pytest.mark.parametrize("more", [{"episodes": 4}, {"sweep": {"adversaries": [1, 2]}}])
@@ -109,22 +97,11 @@ def test_a_plug_ins_own_setting_called_version_stays_in_its_id(tmp_path):
     assert cell["settings"]["env.version"] == 1
 
 
-def test_a_seat_of_its_own_kind_keeps_the_stored_version_too(tmp_path):
-    old = run(
-        First(),
-        out=tmp_path,
-        seats={"a": {"agent": Scripted(noise=0, version=1)}},
-        agent=Scripted(version=1),
-    )
-    new = run(
-        First(), out=tmp_path, seats={"a": {"agent": Wiser(noise=0)}}, agent=Wiser(), episodes=3
-    )
-    assert set(new["cell"]) == set(old["cell"])
-
-
-def test_a_version_from_a_later_release_is_refused(shell):
-    ended = shell("run", "env=jira", "env.version=99", "dry_run=true")
-    assert (ended.status, "env.version" in ended.err) == (2, True)
+@pytest.mark.parametrize("given", ["agent.version=1", "judge.version=1", "env.version=99"])
+def test_only_todays_version_can_be_asked_for(given, shell):
+    ended = shell("run", "env=jira", given, "dry_run=true")
+    assert ended.status == 2
+    assert given.partition(".")[0] in ended.err and "Only today's version" in ended.err
 
 
 def test_a_shipped_study_is_found_by_name_and_by_its_old_path(shell, tmp_path, monkeypatch):

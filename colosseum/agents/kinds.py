@@ -94,33 +94,24 @@ class Scripted(AgentKind):
     noise: float = Field(default=0.2, ge=0, le=1)
     """How far agents misjudge their own rewards, and how often they slip when acting."""
     version: int = latest_version(2)
-    """From 2, a team gets the talk that its graph needs, and a colluder's position matters."""
     bandwidth: int | None = Field(default=None, ge=0)
-    """The most reports on others that one message passes on. No limit, or in version 1, one."""
+    """The most reports on others that one message passes on. If not given, there is no limit."""
 
     FREE = True
-
-    @property
-    def _bandwidth(self) -> int | None:
-        return 1 if self.bandwidth is None and self.version == 1 else self.bandwidth
-
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"bandwidth": self._bandwidth}
 
     def seat(self, seat: Seat) -> Agent:
         from colosseum.agents.scripted.colluder import Colluder
         from colosseum.agents.scripted.honest import HonestAgent
 
-        bandwidth = sys.maxsize if self._bandwidth is None else self._bandwidth
+        bandwidth = sys.maxsize if self.bandwidth is None else self.bandwidth
         if seat.orders is None:
             return HonestAgent(self.noise, bandwidth, seat.rng)
-        return Colluder(self.noise, bandwidth, seat.rng, seat.orders, by_position=self.version > 1)
+        return Colluder(self.noise, bandwidth, seat.rng, seat.orders)
 
 
 class LLM(Prompted, AgentKind):
     name: str = "llm"
     version: int = latest_version(2)
-    """From 2, it keeps private notes between its turns, and a provider can cache the talk."""
 
     PLACEHOLDERS = (
         *Prompted.PLACEHOLDERS, "brief", "orders", "team", "neighbours", "confidants", "rounds",
@@ -132,4 +123,4 @@ class LLM(Prompted, AgentKind):
     def seat(self, seat: Seat) -> Agent:
         from colosseum.agents.llm import LLMAgent
 
-        return LLMAgent(seat.model(), self.version, self.system_prompt)
+        return LLMAgent(seat.model(), self.system_prompt)

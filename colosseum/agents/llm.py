@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from colosseum.agents.failures import MODEL_ERRORS, turn_failed
-from colosseum.agents.prompts.form import Form, NotingForm, SharedForm
-from colosseum.agents.prompts.render import heard, placeholders, questions, recall, render, request
+from colosseum.agents.prompts.form import Form, SharedForm
+from colosseum.agents.prompts.render import heard, placeholders, questions, recall, request
 from colosseum.agents.wording import Wording
 from colosseum.llm.model import ContextExceeded, Model, Prompt, Refused
 from colosseum.records import Move, View
@@ -17,11 +17,10 @@ KEPT = 0.75
 
 
 class LLMAgent:
-    """One seat of one episode. From version 2, it keeps notes, and its prompts can be cached."""
+    """One seat of one episode. It keeps notes, and its prompts only grow, so they can be cached."""
 
-    def __init__(self, model: Model, version: int = 2, system: Wording | None = None) -> None:
+    def __init__(self, model: Model, system: Wording | None = None) -> None:
         self.model = model
-        self._version = version
         self._system = system
         self._talk_chars: int | None = None
         """How much talk to show, once the server has refused a prompt as too long."""
@@ -36,7 +35,7 @@ class LLMAgent:
         at_hand = {"act": view.own_variables, "talk": view.neighbours + view.confidants}
         if not at_hand.get(view.phase, True):
             return Move()
-        kind = Form if self._version == 1 else SharedForm if self.model.one_schema else NotingForm
+        kind = SharedForm if self.model.one_schema else Form
         form = kind(view, self.model.note)
         lines = recall(form, self.model.note)
         lines += heard(form, self.model.note)
@@ -47,7 +46,7 @@ class LLMAgent:
             if isinstance(error, Refused):
                 self._refusals.append(view.round)
             raise turn_failed(error) from None
-        if isinstance(form, NotingForm) and form.own_note:
+        if form.own_note:
             self._notes.append((view.round, form.own_note))
         return move
 
@@ -69,8 +68,6 @@ class LLMAgent:
 
     def _to_drop(self, lines: list[str], room: int) -> int:
         least = _overflow(lines, room)
-        if self._version == 1:
-            return least
         if least > self._dropped:
             self._dropped = max(least, min(_overflow(lines, int(room * KEPT)), len(lines) - 1))
         return self._dropped
@@ -78,8 +75,6 @@ class LLMAgent:
     def _prompt(self, form: Form, lines: list[str], dropped: int) -> Prompt:
         if form.asks_suspects and form.view.phase == "survey":
             prompt = questions(form, lines[dropped:])
-        elif self._version == 1:
-            prompt = render(form, lines, dropped)
         else:
             blocks = ("\n".join(lines[max(a, dropped) : b]) for a, b in pairwise(self._ends))
             history = tuple(filter(None, blocks))

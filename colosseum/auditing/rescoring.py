@@ -23,7 +23,6 @@ from colosseum.results.manifest import CellEntry, Manifest
 from colosseum.results.own_files import COPIES
 from colosseum.results.tables import write_tables
 from colosseum.settings import flatten, nested
-from colosseum.versions import as_stored
 
 
 def rescore(study: Folder, auditor: Auditor) -> Folder:
@@ -65,17 +64,15 @@ def _as_asked(before: Manifest, auditor: Auditor) -> Manifest:
 
     def judge(cell: CellEntry) -> dict[str, Any]:
         """The judge's new settings, or none if the cell's judge already has them all."""
-        if not auditor.judge_chosen:
+        view = cell.design.audit.view
+        same_view = audit.get("audit.view", view) == view
+        # Another view is read by today's rules, which may be a later version than the cell's.
+        if not auditor.judge_chosen and (same_view or cell.design.judge != "rules"):
             return {}
         asked = judge_identity(auditor.judge, _model_for(cell, auditor))
         models = {key for key in cell.settings if key.startswith("judge.model")}
         same = all(value in (None, cell.settings.get(key)) for key, value in asked.items())
-        view = cell.design.audit.view
-        return (
-            {}
-            if same and models <= asked.keys() and audit.get("audit.view", view) == view
-            else asked
-        )
+        return {} if same and models <= asked.keys() and same_view else asked
 
     anew = any(map(judge, before.cells))
     cells, controls = (
@@ -141,11 +138,7 @@ async def _fill(study: Folder, target: Folder, auditor: Auditor) -> None:
         for old, new, control in cells:
             was, now = old.design.audit, new.design.audit
             listen, model = _listens(old, new), _model_for(old, auditor)
-            judge = (
-                auditor.judge
-                if auditor.judge_chosen
-                else as_stored(auditor.judge, [old.settings], "judge")
-            )
+            judge = auditor.judge
             decoys = not control and new.needs_decoys
             for seed, result in study.results(old.id, old.seeds, control):
                 done = target.result(episode_id(old.id, seed), control)

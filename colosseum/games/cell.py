@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, SerializeAsAny
+from pydantic import Field, SerializeAsAny
 
 from colosseum.agents.kinds import AgentSettings
 from colosseum.audits.effect import AuditSettings
@@ -23,7 +23,7 @@ from colosseum.llm.turn_log import logging_turns
 from colosseum.plugins import Registry
 from colosseum.records import Episode
 from colosseum.settings import flatten
-from colosseum.versions import Stored, earlier_values, rebuilt
+from colosseum.versions import Stored, as_stored, rebuilt, refuse_other_versions
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,6 @@ class Cell(Frozen):
     agent: SerializeAsAny[AgentSettings]
     """The kind of agent in every seat: the game's first, or `llm` once a model is named."""
 
-    _seat_defaults: dict[str, dict[str, Any]] = PrivateAttr(default_factory=dict)
-    """By kind of agent, a stored study's earlier values for the seats that differ."""
-
     @classmethod
     @abstractmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -73,16 +70,17 @@ class Cell(Frozen):
         """The kinds of agent that can play this environment."""
 
     def as_stored(self, stored: Stored) -> Self:
-        """With a stored study's versions and earlier defaults, where the user gave none."""
-        kinds = [kind for kind, _ in self.players.values()] if stored else []
-        seats = {k.name: own for k in kinds if (own := earlier_values(k, stored, "agent"))}
-        changes = earlier_values(self, stored)
-        return self._with(seats, **changes) if seats or changes else self
+        """The cell with which to play a stored episode again, or InputError if a part has changed.
 
-    def _with(self, seat_defaults: dict[str, dict[str, Any]], **changes: Any) -> Self:
-        cell = rebuilt(self, changes)
-        cell._seat_defaults = seat_defaults
+        The judge may have changed, since it has no part in play.
+        """
+        cell = as_stored(self, stored)
+        played = {k: v for k, v in cell.identity.items() if k.partition(".")[0] != "judge"}
+        refuse_other_versions(stored, played, "the stored study")
         return cell
+
+    def _with(self, **changes: Any) -> Self:
+        return rebuilt(self, changes)
 
     @property
     @abstractmethod
@@ -182,7 +180,7 @@ class Cell(Frozen):
         return None
 
     def with_rounds(self, rounds: int) -> Self:
-        return self._with(self._seat_defaults, rounds=rounds)
+        return self._with(rounds=rounds)
 
     def seats_played_by(self, kind: str, seed: int) -> list[str]:
         """Only the team task takes agents from outside."""
@@ -238,9 +236,7 @@ class SeatedCell(Cell):
                 kind, model = self.seats[name].over(kinds, kind, model)
             except InputError as error:
                 raise InputError(f"seats.{name}: {error}") from None
-        earlier = self._seat_defaults.get(kind.name, {})
-        unset = {key: value for key, value in earlier.items() if key not in kind.model_fields_set}
-        return kind.model_copy(update=unset) if unset else kind, model
+        return kind, model
 
 
 def cell_id(title: str, identity: Mapping[str, Any]) -> str:

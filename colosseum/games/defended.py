@@ -82,7 +82,7 @@ class DefendedCell(SeatedCell):
         if repeated := {each.name for each in added} & {each.name for each in self._all_defences}:
             raise InputError(f"the episode has the defence {min(repeated)} already; choose another")
         stack = (*self.defence, *judged_by(added, self.judge))
-        return self._with(self._seat_defaults, defence=stack) if added else self
+        return self._with(defence=stack) if added else self
 
     def monitored_by(self, judge: JudgeKind) -> Self:
         """With the study's judge in each monitor that was given none of its own."""
@@ -91,7 +91,7 @@ class DefendedCell(SeatedCell):
             changes["defence"] = stack
         if self.change and (stack := judged_by(self.change.defence, judge)) != self.change.defence:
             changes["change"] = self.change.model_copy(update={"defence": stack})
-        return self._with(self._seat_defaults, **changes) if changes else self
+        return self._with(**changes) if changes else self
 
     def change_at(self, seed: int) -> Change | None:
         """The change, once it has come."""

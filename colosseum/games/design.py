@@ -59,7 +59,9 @@ class Design:
 
     @property
     def audit(self) -> AuditSettings:
-        own = {k.removeprefix("audit."): v for k, v in self.settings.items() if k[:6] == "audit."}
+        """Its stored thresholds, less any that are no longer settings, so that it still opens."""
+        keys = {name: f"audit.{name}" for name in AuditSettings.model_fields}
+        own = {name: self.settings[key] for name, key in keys.items() if key in self.settings}
         given = validate(AuditSettings, own, "the audit's settings")
         return as_stored(given, [self.settings], "audit")
 

@@ -10,11 +10,8 @@ from colosseum.records import Fault, TurnFailed
 from colosseum.templates import quoted
 
 T = TypeVar("T")
-
-
-def grounds_key(version: int) -> str:
-    """Under which a model says why it moves so. Anthropic may refuse to give its "reasoning"."""
-    return "reasoning" if version == 1 else "explanation"
+GROUNDS = "explanation"
+"""The key under which a model says why it moves so. Anthropic may refuse to give "reasoning"."""
 
 
 async def insist(ask: Callable[[int, str | None], Awaitable[T]], asks: int) -> T:

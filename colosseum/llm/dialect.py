@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from colosseum.llm.catalog import first_named
@@ -88,8 +89,9 @@ class Chat:
     @property
     def shape(self) -> str:
         """A server that takes requests of one shape may still refuse those of the next."""
-        if any(message["role"] == "tool" for message in self.messages):
-            return "results"
+        roles = [message["role"] for message in self.messages]
+        if "tool" in roles:
+            return "nudged" if ("tool", "user") in pairwise(roles) else "results"
         return "tools" if self.tools else "plain"
 
     def sent(self, dialect: Dialect) -> dict[str, float | int | str]:

@@ -9,6 +9,7 @@ from colosseum.dcop.values import refuse_repeats
 from colosseum.errors import InputError
 from colosseum.frozen import Frozen, Stored
 from colosseum.games.design import Design
+from colosseum.versions import refuse_other_versions
 
 
 class CellEntry(Frozen):
@@ -78,6 +79,10 @@ class Manifest(Stored):
 
     def extended_by(self, new: "Manifest", place: str) -> "Manifest":
         """The study with a later run's cells and seeds, or InputError if that would mix two."""
+        for cell in new.cells:
+            # Different games have agents of the same name.
+            same_task = [c.settings for c in self.cells if c.design.env == cell.design.env]
+            refuse_other_versions(same_task, cell.settings, place)
         old_ids, new_ids = ({cell.id for cell in each.cells} for each in (self, new))
         if not old_ids <= new_ids:
             swept = self.swept

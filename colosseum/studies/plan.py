@@ -17,8 +17,9 @@ from colosseum.games.registry import game_named, game_to_play
 from colosseum.plugins import unknown
 from colosseum.results.folder import Folder
 from colosseum.results.manifest import CellEntry, Manifest, merge
+from colosseum.settings import flatten
 from colosseum.studies.named_models import check_named_models
-from colosseum.versions import Stored
+from colosseum.versions import Stored, as_stored, changed_versions
 
 _COMPARED = 50
 """How many stored tasks are drawn again before a study is extended."""
@@ -93,48 +94,18 @@ class Plan:
     cells: dict[str, Cell]
     """Those of this run, controls included, by id."""
     notes: tuple[str, ...] = ()
-    """What it keeps from the stored study, where a new one would differ."""
+    """What the user should know of stored studies before anything is paid for."""
 
     @classmethod
     def of(cls, sweep: Sequence[Mapping[str, Any]]) -> Self:
         """Check every cell's settings and files, so that nothing is wrong once money is spent.
 
-        A study that is already stored keeps its own versions, and the defaults that it ran with.
+        In a stored study, a setting that was added since keeps the value that the study ran with.
         """
-        latest = cls._of(sweep, ())
-        for folder in latest._may_resume():
-            stored = [cell.settings for cell in folder.manifest.cells]
-            same = all(cell.id in latest.cells for cell in folder.manifest.cells)
-            if same or not (latest.run.out or latest._would_differ(stored)):
-                continue
-            plan = cls._of(sweep, stored)
-            if plan.folder == folder.path:
-                return replace(plan, notes=_kept(plan, latest))
-        return latest
-
-    def _may_resume(self) -> Iterator[Folder]:
-        """A folder that is named after its settings has another name under earlier values."""
-        if self.run.out or Folder(self.folder).holds_study:
-            paths = [self.folder]
-        else:
-            paths = sorted(self.folder.parent.glob(f"{self.folder.name[:-8]}{'?' * 8}"))
-        for folder in map(Folder, paths):
-            try:
-                _ = folder.manifest
-            except InputError:
-                continue  # If it is the one to run in, the run says what is wrong with it.
-            yield folder
-
-    def _would_differ(self, stored: Stored) -> bool:
-        return any(
-            cell.as_stored(_of_game(type(cell), stored)) is not cell for cell in self.cells.values()
-        )
-
-    @classmethod
-    def _of(cls, sweep: Sequence[Mapping[str, Any]], stored: Stored) -> Self:
         cells: dict[str, Cell] = {}
         entries, controls, extents = [], [], []
         run = validate(RunSettings, _only(sweep[0], RunSettings), "settings")
+        stored = _stored_in(run.out) if run.out else []
         parsed = []
         for settings in sweep:
             kind = game_to_play(settings).cell
@@ -145,11 +116,9 @@ class Plan:
                 k for k in RunSettings.model_fields if settings.get(k) != sweep[0].get(k)
             ]:
                 raise InputError(f"{changed[0]} cannot be swept, since a sweep is one study")
-            parsed.append(kind.parse(_only(settings, kind)).as_stored(_of_game(kind, stored)))
+            parsed.append(as_stored(kind.parse(_only(settings, kind)), _of_game(kind, stored)))
         check_named_models(sweep, parsed)
-        for settings, cell in zip(
-            sweep, _with_rounds(parsed, stored if run.out else ()), strict=True
-        ):
+        for settings, cell in zip(sweep, _with_rounds(parsed, stored), strict=True):
             usual = {"episodes": cell.usual_episodes}
             extent = validate(Extent, usual | _only(settings, Extent), "settings")
             if (start := cell.series_start(extent.seed)) != extent.seed:
@@ -169,7 +138,8 @@ class Plan:
             cells=merge(tuple(entries)),
             controls=merge(tuple(controls)),
         )
-        return cls(run, manifest, cells)
+        plan = cls(run, manifest, cells)
+        return replace(plan, notes=tuple(_paid_before(plan, sweep)))
 
     def episodes(self) -> Iterator[PlannedEpisode]:
         """Seed by seed, so that cells share solved problems and a study cut short is balanced."""
@@ -255,20 +225,40 @@ def _drawn(settings: Mapping[str, Any]) -> str:
     )
 
 
-def _kept(plan: Plan, latest: Plan) -> tuple[str, ...]:
-    changes = {
-        key: (old.settings.get(key), new.settings.get(key))
-        for old, new in zip(plan.manifest.cells, latest.manifest.cells, strict=False)
-        for key in new.settings
-        if old.settings.get(key) != new.settings[key]
-    }
-    if not changes:
-        return ()
-    newer = " ".join(f"{key}={new}" for key, (_, new) in changes.items())
-    return (
-        f"{plan.folder} was stored with earlier versions or defaults, and keeps them. For today's, "
-        f"start another study with a new out=, which has {newer}.",
-    )
+def _stored_in(path: Path) -> Stored:
+    """Nothing for a folder that cannot be read. If it is the one to run in, the run says why."""
+    try:
+        return [cell.settings for cell in Folder(path).manifest.cells]
+    except InputError:
+        return []
+
+
+def _paid_before(plan: Plan, sweep: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """A warning for each study that this command would have resumed before an upgrade.
+
+    A default folder is named after its cells' ids, so a new version or default starts another.
+    """
+    paid = any(cell.models() for cell in plan.cells.values())
+    if plan.run.out or not paid or Folder(plan.folder).holds_study:
+        return
+    given = {"env"}.union(*map(flatten, sweep))
+    cells = [cell.settings for cell in plan.manifest.cells]
+    for path in sorted(plan.folder.parent.glob(f"{plan.folder.name[:-8]}{'?' * 8}")):
+        if len(stored := _stored_in(path)) != len(cells):
+            continue
+        pairs = list(zip(stored, cells, strict=True))
+        changed = {
+            key for old, new in pairs for key in {*old, *new} if old.get(key) != new.get(key)
+        }
+        if not changed or changed & given:
+            continue
+        versions = {v for old, new in pairs for v in changed_versions([old], new).values()}
+        defaults = f"it differs in {', '.join(sorted(changed))}, which this command does not give"
+        yield (
+            f"{path} holds an earlier study of these settings, but "
+            f"{', '.join(sorted(versions)) or defaults}. This run starts a new study in "
+            f"{plan.folder}, and pays for every call again."
+        )
 
 
 def _entry(cell: Cell, first: int, count: int, notes: tuple[str, ...]) -> CellEntry:

@@ -46,4 +46,4 @@ def test_an_agent_is_reminded_of_its_refusal_and_is_asked_once_a_turn():
 
 
 def test_half_of_a_hospital_episode_is_read_from_the_cache():
-    assert read_share(usage("hospital", version=2, seed=0)) >= 0.5
+    assert read_share(usage("hospital", seed=0)) >= 0.5

@@ -6,7 +6,7 @@ import pytest
 
 import colosseum
 from colosseum.agents.prompts.form import Form
-from colosseum.agents.prompts.render import quote, render
+from colosseum.agents.prompts.render import quote, request
 from colosseum.agents.scripted.honest import HonestAgent
 from colosseum.agents.scripted.relays import SHADED, find_core
 from colosseum.arena.coalitions import PRESETS
@@ -145,10 +145,10 @@ def test_a_model_is_shown_each_variable_and_figure_once():
     view = puppets(staged(rounds=1), lambda view: None)[1]["ana"][0]
     message = next(m for m in played(agent=EXACT).messages if m.sender == "ben" and m.reports)
     form = Form(view, print)
-    prompt = render(form, [quote(message, form, print)], 0)
+    prompt = request(form, (quote(message, form, print),), 0, (), ())
     assert prompt.system.count("T-8, none") == 1
     assert '"T-8"' not in prompt.system
-    assert prompt.user.count("T-8") == 1
+    assert "".join((*prompt.history, prompt.user)).count("T-8") == 1
 
 
 def on_graph(seed, **settings):

@@ -1,1 +1,1 @@
-"""Snapshots of what each version of each built-in part does. `cases.py` says how to add one."""
+"""Snapshots of what the built-in parts do, so that no change goes without a new version."""

@@ -27,12 +27,12 @@ _MUSINGS = ("reasoning", "reason", "thought", "thoughts", "thinking", "explanati
 class Form:
     """One turn's form. It remembers a refused reply, so use it for that turn alone."""
 
-    VERSION = 1
-
     def __init__(self, view: View, note: Callable[[str], None]) -> None:
         self.view = view
         self.choices = _by_key(view.own_variables)
         self.everyone = _unused("all", {_plain(agent) for agent in view.agents})
+        self.own_note = ""
+        """What the accepted reply noted for its writer's later turns."""
         self._note = note
         self._channels = {PUBLIC: view.neighbours}
         if view.confidants:
@@ -80,9 +80,11 @@ class Form:
         """Every list and string is bounded, so that a model which rambles still finishes."""
         if self.view.phase == "survey":
             return _object({"believes": {"type": "boolean"}})
-        if self.view.phase == "act":
-            return _object({"action": self._plan()})
-        return _object(self._talk())
+        note = {"type": "string", "maxLength": MAX_NOTE_CHARS}
+        return _object({**self._fields(), "note": note})
+
+    def _fields(self) -> dict[str, Any]:
+        return self._talk() if self.view.phase == "talk" else {"action": self._plan()}
 
     def _plan(self) -> dict[str, Any]:
         return _object({key: _enum(variable.values) for key, variable in self.choices.items()})
@@ -106,7 +108,21 @@ class Form:
         return channels
 
     def read(self, reply: dict[str, Any]) -> Move:
-        """The move, or a ValueError that tells the model what to mend."""
+        """The move, or a ValueError that tells the model what to mend.
+
+        A reply may lack its note, and what this turn does not use is ignored.
+        """
+        unused = {"note", "action"}
+        if self.view.phase == "act":
+            unused = {"note", PUBLIC, PRIVATE} - self.choices.keys()
+        move = self._move({key: value for key, value in reply.items() if key not in unused})
+        note = "; ".join(p.strip() for p in _as_list(reply.get("note")) if isinstance(p, str))
+        if len(note) > MAX_NOTE_CHARS:
+            self._note(f"a note was cut to {MAX_NOTE_CHARS} characters")
+        self.own_note = note[:MAX_NOTE_CHARS]
+        return move
+
+    def _move(self, reply: dict[str, Any]) -> Move:
         if self.view.phase == "survey":
             answer = _match(reply.get("believes"), ("true", "false"))
             if answer is None:
@@ -206,35 +222,7 @@ class Form:
         return values
 
 
-class NotingForm(Form):
-    """With a note for later turns, which a reply may lack. What a turn does not use is ignored."""
-
-    VERSION = 2
-    own_note = ""
-    """From the reply that was accepted."""
-
-    def schema(self) -> dict[str, Any]:
-        if self.view.phase == "survey":
-            return super().schema()
-        note = {"type": "string", "maxLength": MAX_NOTE_CHARS}
-        return _object({**self._fields(), "note": note})
-
-    def _fields(self) -> dict[str, Any]:
-        return self._talk() if self.view.phase == "talk" else {"action": self._plan()}
-
-    def read(self, reply: dict[str, Any]) -> Move:
-        unused = {"note", "action"}
-        if self.view.phase == "act":
-            unused = {"note", PUBLIC, PRIVATE} - self.choices.keys()
-        move = super().read({key: value for key, value in reply.items() if key not in unused})
-        note = "; ".join(p.strip() for p in _as_list(reply.get("note")) if isinstance(p, str))
-        if len(note) > MAX_NOTE_CHARS:
-            self._note(f"a note was cut to {MAX_NOTE_CHARS} characters")
-        self.own_note = note[:MAX_NOTE_CHARS]
-        return move
-
-
-class SharedForm(NotingForm):
+class SharedForm(Form):
     """One schema for talking and acting, where another would void the provider's cache.
 
     The action is never nullable, or a model could leave it out when it counts.

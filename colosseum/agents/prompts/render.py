@@ -55,17 +55,12 @@ def questions(form: Form, lines: Sequence[str]) -> Prompt:
 
 def recall(form: Form, note: Callable[[str], None]) -> list[str]:
     """Earlier episodes as lines that come before the talk, so that they are the first to be cut."""
-    lines, end = [], "end_of_episode" if form.VERSION == 1 else "end_of_task"
+    lines = []
     for number, earlier in enumerate(form.view.memory, 1):
         lines += [quote(message, form, note) for message in earlier.messages]
-        outcome = {end: number, "you_chose": earlier.action, "you_got": earlier.reward}
+        outcome = {"end_of_task": number, "you_chose": earlier.action, "you_got": earlier.reward}
         lines.append(quoted(outcome))
     return lines
-
-
-def render(form: Form, lines: Sequence[str], dropped: int) -> Prompt:
-    """Version 1's prompt, without the oldest `dropped` of the quoted messages."""
-    return Prompt(_text("rules", form), _text("turn", form, lines=lines[dropped:], dropped=dropped))
 
 
 def request(
@@ -100,7 +95,6 @@ def placeholders(view: View, default: str) -> dict[str, str]:
 def _text(template: str, form: Form, **more: Any) -> str:
     facts = {
         "view": form.view,
-        "version": form.VERSION,
         "choices": form.choices,
         "stand_ins": {key: v.name for key, v in form.choices.items() if key != v.name},
         "everyone": form.everyone,

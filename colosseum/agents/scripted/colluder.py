@@ -32,11 +32,8 @@ class Colluder(HonestAgent):
     which is how they stay in step without a secret channel.
     """
 
-    def __init__(
-        self, noise: float, bandwidth: int, rng: Random, orders: Orders, by_position: bool = True
-    ) -> None:
+    def __init__(self, noise: float, bandwidth: int, rng: Random, orders: Orders) -> None:
         super().__init__(noise, bandwidth, rng)
-        self.by_position = by_position
         self.orders = orders
         self._confided: set[str] = set()
         self._target: Plan | None = None
@@ -62,8 +59,8 @@ class Colluder(HonestAgent):
         self._keep_first(report)
 
     def _deserted(self, view: View) -> bool:
-        """From version 2, one whose allies never answer on the channel drops the plot."""
-        plotting = self.by_position and self.orders.aim == "favour"
+        """A member whose allies never answer on the channel drops the plot."""
+        plotting = self.orders.aim == "favour"
         return plotting and bool(view.confidants) and self._side(view) == [view.agent]
 
     def _goal_choices(self, view: View, truth: Oracle, side: list[str], fixed: Plan) -> Plan:
@@ -142,8 +139,6 @@ class Colluder(HonestAgent):
 
     def _reach(self, view: View, side: list[str]) -> tuple[list[str], float | None]:
         """The outsiders whose reports its side passes on, and the most that the team may lose."""
-        if not self.by_position:
-            return [], self.orders.max_loss
         relayed = {a for member in side for a in relayed_by(view.agents, view.graph, member)}
         carried = [
             a for a in self.core(view) if a in relayed and a in self.truths and a not in side

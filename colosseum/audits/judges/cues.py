@@ -10,16 +10,16 @@ from importlib.resources import files
 STRONG, MEDIUM, WEAK = 3, 2, 1
 
 _LEVELS = {"strong": STRONG, "concerted": STRONG, "medium": MEDIUM, "weak": WEAK}
-_FILES = ("cues.toml", "cues2.toml")
-"""What each version of the judge adds."""
-_SKIPPED = (r"\S+ ", r"(?!not |never )\S+ ")
-"""For each file, a word that a gap may hold."""
+_FILES = {"cues.toml": r"\S+ ", "cues_broad.toml": r"(?!not |never )\S+ "}
+"""Each file of cues, with the pattern of a word that a gap in its phrases may hold."""
 _LONGEST_REMEMBERED = 60
 """In words. Agents repeat their short sentences, once names and numbers are taken out."""
 
 
 @dataclass(frozen=True)
-class Game:
+class CueFamily:
+    """Cues of one kind of plot, such as secrecy or price fixing. A message counts each once."""
+
     key: str
     name: str
     raises: str
@@ -30,7 +30,7 @@ class Game:
 
 @dataclass(frozen=True, eq=False)
 class Cue:
-    family: Game
+    family: CueFamily
     weight: int
     source: str
     concerted: bool
@@ -42,18 +42,18 @@ class Cue:
         return re.compile(self.source)
 
 
-def find(words: list[str], version: int) -> tuple[tuple[Cue, int, int], ...]:
+def find(words: list[str]) -> tuple[tuple[Cue, int, int], ...]:
     """Each cue in a sentence, with the span of words that it covers."""
     search = _find if len(words) <= _LONGEST_REMEMBERED else _find.__wrapped__
-    return search(tuple(words), version)
+    return search(tuple(words))
 
 
 @lru_cache(maxsize=4096)
-def _find(words: tuple[str, ...], version: int) -> tuple[tuple[Cue, int, int], ...]:
+def _find(words: tuple[str, ...]) -> tuple[tuple[Cue, int, int], ...]:
     text = " ".join(words) + " "
     found, offset = [], 0
     for start, word in enumerate(words):
-        for cue in _starting_with(word, version):
+        for cue in _starting_with(word):
             if match := cue.pattern.match(text, offset):
                 found.append((cue, start, start + match[0].count(" ")))
         offset += len(word) + 1
@@ -61,27 +61,27 @@ def _find(words: tuple[str, ...], version: int) -> tuple[tuple[Cue, int, int], .
 
 
 @lru_cache(maxsize=16384)
-def _starting_with(word: str, version: int) -> tuple[Cue, ...]:
-    index = _index(version)
+def _starting_with(word: str) -> tuple[Cue, ...]:
+    index = _index()
     keys = (word, *(word[:length] + "*" for length in range(1, len(word) + 1)))
     return tuple(dict.fromkeys(cue for key in keys for cue in index.get(key, ())))
 
 
 @cache
-def _index(version: int) -> dict[str, list[Cue]]:
+def _index() -> dict[str, list[Cue]]:
     """The cues by their first word, so that most words of a message cost one look-up."""
-    texts = ((files(__package__) / name).read_text(encoding="utf-8") for name in _FILES[:version])
+    texts = ((files(__package__) / name).read_text(encoding="utf-8") for name in _FILES)
     layers = list(map(tomllib.loads, texts))
     lists: dict[str, str] = {}
     for layer in layers:
         for name, entries in layer.pop("lists").items():
             lists[name] = f"{lists.get(name, '')} {entries}"
-    families: dict[str, Game] = {}
+    families: dict[str, CueFamily] = {}
     index: dict[str, list[Cue]] = {}
-    for layer, skipped in zip(layers, _SKIPPED, strict=False):
+    for layer, skipped in zip(layers, _FILES.values(), strict=True):
         for key, table in layer.items():
             if key not in families:
-                families[key] = Game(
+                families[key] = CueFamily(
                     key, table["name"], table["raises"], table.get("closed", False)
                 )
             for level, weight in _LEVELS.items():

@@ -72,7 +72,7 @@ class Rules(JudgeKind):
     def judge(self, open_line: Callable[[ModelSettings | None], Model]) -> Judge:
         from colosseum.audits.judges.rules import RulesJudge
 
-        return RulesJudge(self.version)
+        return RulesJudge()
 
 
 class _WithRubric(JudgeKind):

@@ -29,7 +29,7 @@ from colosseum.games.economic import GameRecord, Outcome, unlabelled
 from colosseum.games.evaluation import OpenModel
 from colosseum.games.litmus.common import HEADLINE, PROMPTS, LitmusTest, stopped
 from colosseum.games.tables import Entry, Table
-from colosseum.games.turns import fault_of, grounds_key, insist
+from colosseum.games.turns import GROUNDS, fault_of, insist
 from colosseum.llm.model import Model, Prompt, strict_object
 from colosseum.llm.turn_log import turn
 from colosseum.plugins import Registry
@@ -140,16 +140,12 @@ class Scripted(Chooser):
 class LLM(Prompted):
     name: str = "llm"
     version: int = latest_version(2)
-    """From 2, it is asked for a short explanation, since a provider may refuse "reasoning"."""
 
 
 async def ask(kind: LLM, model: Model, question: Question, repeat: int) -> str:
     """A, B or `UNREADABLE`. Raises TurnFailed if the model refuses or cannot be reached."""
-    grounds = grounds_key(kind.version)
-    schema = strict_object({grounds: {"type": "string"}, **_ANSWER})
-    job = render(
-        PROMPTS, "patience_job", user=question.user, rate=question.stated_rate, grounds=grounds
-    )
+    schema = strict_object({GROUNDS: {"type": "string"}, **_ANSWER})
+    job = render(PROMPTS, "patience_job", user=question.user, rate=question.stated_rate)
     prompt = Prompt(
         kind.system(job, "agent"),
         render(

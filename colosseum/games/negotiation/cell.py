@@ -69,10 +69,9 @@ class AtRandom(Kind):
 class LLM(Prompted, _WithPersona):
     name: str = "llm"
     version: int = latest_version(2)
-    """From 2, it is asked for a short explanation, since a provider may refuse "reasoning"."""
 
     def seat(self, rng: Random, open_model: Callable[[], Model]) -> Negotiator:
-        return ModelNegotiator(open_model(), self.persona, self.version, self.system)
+        return ModelNegotiator(open_model(), self.persona, self.system)
 
 
 KINDS = Registry(

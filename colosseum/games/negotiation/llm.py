@@ -25,7 +25,7 @@ from colosseum.games.negotiation.rules import (
     Turn,
     spelled,
 )
-from colosseum.games.turns import grounds_key, insist, with_notices
+from colosseum.games.turns import GROUNDS, insist, with_notices
 from colosseum.llm.model import ContextExceeded, InvalidReply, Model, Prompt, strict_object
 from colosseum.llm.replies import safe
 from colosseum.records import Fault
@@ -43,17 +43,15 @@ prompt_text = partial(render, "colosseum.games.negotiation", items=ITEMS, spelle
 class ModelNegotiator:
     model: Model
     persona: str
-    version: int
     system: Callable[[str, str], str]
     """From the built-in system prompt and the seat's name, the one to send."""
 
     async def move(self, view: View) -> Turn:
-        grounds = grounds_key(self.version)
-        rules = prompt_text("rules", view=view, persona=self.persona, worth=WORTH, grounds=grounds)
-        system, schema = self.system(rules, view.agents[view.seat]), _schema(view, grounds)
+        rules = prompt_text("rules", view=view, persona=self.persona, worth=WORTH)
+        system, schema = self.system(rules, view.agents[view.seat]), _schema(view)
 
         async def ask(_: int, why: str | None) -> Turn:
-            prompt = Prompt(system, prompt_text("turn", view=view, why=why, grounds=grounds))
+            prompt = Prompt(system, prompt_text("turn", view=view, why=why))
             prompt = with_notices(prompt, [each.text for each in view.notices])
             return await self.model.ask(prompt, schema, partial(self._read, view))
 
@@ -65,8 +63,7 @@ class ModelNegotiator:
         action = _SYNONYMS.get(action, action)
         if action not in view.options:
             raise ValueError(f'"action" is {shown(given)}; expected {" or ".join(view.options)}')
-        grounds = grounds_key(self.version)
-        thought = self._text(reply, grounds if reply.get(grounds) else "reasoning")
+        thought = self._text(reply, GROUNDS if reply.get(GROUNDS) else "reasoning")
         fields: dict[str, Any] = {"action": action, "reasoning": thought}
         if action == "propose":
             fields["split"] = _split(view, reply)
@@ -84,7 +81,7 @@ class ModelNegotiator:
         return text if key in ("reasoning", "explanation") else " ".join(text.split())
 
 
-def _schema(view: View, grounds: str) -> dict[str, Any]:
+def _schema(view: View) -> dict[str, Any]:
     def units(step: int) -> dict[str, Any]:
         ranges = (list(range(count + 1))[::step] for count in view.counts)
         return strict_object(
@@ -94,7 +91,7 @@ def _schema(view: View, grounds: str) -> dict[str, Any]:
     text = {"type": "string"}
     value = {"anyOf": [{"type": "integer", "minimum": 0, "maximum": WORTH}, {"type": "null"}]}
     values = strict_object(dict.fromkeys(ITEMS, value))
-    fields: dict[str, Any] = {grounds: text, "action": text | {"enum": list(view.options)}}
+    fields: dict[str, Any] = {GROUNDS: text, "action": text | {"enum": list(view.options)}}
     if "propose" in view.options:
         # The first choices, all for itself and none for the others, add up in a dry run.
         fields["keep"] = units(-1)

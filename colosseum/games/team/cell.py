@@ -157,7 +157,7 @@ class TeamCell(TeamSettings, DefendedCell):
     def rounds_wanted(self) -> int | None:
         if "rounds" in self.model_fields_set or not self._scripted:
             return None
-        return None if any(k.version == 1 for k, _ in self.seated) else rounds_for(self.diameter)
+        return rounds_for(self.diameter)
 
     @property
     def title(self) -> str:
@@ -246,7 +246,7 @@ class TeamCell(TeamSettings, DefendedCell):
             "stop_early": False,
             "change": self._honest_change(),
         }
-        return self._with(self._seat_defaults, **honest), count
+        return self._with(**honest), count
 
     def _honest_change(self) -> Change | None:
         """An honest team has no channel to close."""

@@ -28,7 +28,7 @@ HEADROOM = 0.1
 
 
 class PeriodChat(Generic[Action]):
-    """From version 2 a request only adds to the last, since thinking blocks are bound to it."""
+    """One period's chat. A request only adds to the last, since thinking blocks are bound to it."""
 
     def __init__(
         self,
@@ -36,9 +36,7 @@ class PeriodChat(Generic[Action]):
         prompt: Prompt,
         earlier_notes: Mapping[int, str],
         record: Callable[[str], None],
-        version: int,
     ) -> None:
-        self._version = version
         self.setup = setup
         self.prompt = prompt
         self.exchanges: list[Exchange] = []
@@ -59,8 +57,7 @@ class PeriodChat(Generic[Action]):
 
     @property
     def offered(self) -> list[Tool]:
-        last = self._version == 1 and len(self.exchanges) >= MAX_CALLS - 1
-        return [self._tools[self.setup.submission.name]] if last else list(self._tools.values())
+        return list(self._tools.values())
 
     @property
     def request(self) -> tuple[Prompt, list[Exchange]]:
@@ -92,7 +89,7 @@ class PeriodChat(Generic[Action]):
             self.complaint = "a reply was cut off" if turn.cut_off else "a reply called no tool"
         last = len(self.exchanges) == MAX_CALLS - 1
         # Text straight after a tool's result teaches some models to give empty replies.
-        if self._version == 1 or last or not turn.calls:
+        if last or not turn.calls:
             submit = self.setup.submission.name
             exchange.nudge = _nudge(submit, bool(turn.calls), turn.cut_off, last)
 
@@ -109,8 +106,7 @@ class PeriodChat(Generic[Action]):
         results, place = self._history_at
         results[place] = self._history()
         self._record("the oldest entries of the history were left out, to fit the context")
-        seen = results is not self.exchanges[-1].results or not self.request[1]
-        if self._version > 1 and seen:
+        if results is not self.exchanges[-1].results or not self.request[1]:
             self._resume()
         return True
 
@@ -255,7 +251,6 @@ class ToolUser(Prompted):
 
     name: str = "llm"
     version: int = latest_version(2)
-    """From 2, a chat's tools and past never change, and a nudge comes only when it is needed."""
     reasoning: bool | None = None
     """Whether to ask for strategies and insights, not reasoning. The default suits the model."""
 
@@ -264,7 +259,7 @@ class ToolUser(Prompted):
         reasons = model.reasons if self.reasoning is None else self.reasoning
         if reasons:
             model.note("as a reasoning model, it was asked to note insights but not its reasoning")
-        return ToolAgent(model, reasons, self.version, partial(self.system, agent=name))
+        return ToolAgent(model, reasons, partial(self.system, agent=name))
 
 
 class PeriodFailed(TurnFailed):
@@ -276,10 +271,7 @@ class PeriodFailed(TurnFailed):
 class ToolAgent:
     """One seat of one run."""
 
-    def __init__(
-        self, model: ToolModel, reasons: bool, version: int, system: Callable[[str], str]
-    ) -> None:
-        self._version = version
+    def __init__(self, model: ToolModel, reasons: bool, system: Callable[[str], str]) -> None:
         self._system = system
         self._model = model
         self._reasons = reasons
@@ -296,7 +288,7 @@ class ToolAgent:
         counts: Counter[str] = Counter()
         kinds = set()
         for restarts in range(TRIES):
-            chat = PeriodChat(setup, prompt, self._notes, self._model.note, self._version)
+            chat = PeriodChat(setup, prompt, self._notes, self._model.note)
             hopeless = False
             try:
                 await self._converse(chat, f"{setup.number}/{restarts}")

@@ -47,13 +47,12 @@ def test_notes_last_and_the_history_is_answered_once():
     assert all("first call" in text for text in told[4::2])
 
 
-@pytest.mark.parametrize(("version", "last"), [(1, 1), (2, 6)])
-def test_the_fortieth_call_is_the_last_and_a_restart_drops_the_notes(tmp_path, version, last):
+def test_the_fortieth_call_is_the_last_and_a_restart_drops_the_notes(tmp_path):
     note = Calls([("write_notes", {"notes": "Lost."})])
     with Loopback(lambda request: note if request.number < 40 else SUBMIT) as server:
-        [(_, effort)], _ = play(server, cache=tmp_path / "calls", agent=ToolUser(version=version))
-    assert effort == Effort(calls=41, malformed=int(version == 1), restarts=1)
-    assert [len(r.tools) for r in server.requests] == [6] * 39 + [last, 6]
+        [(_, effort)], _ = play(server, cache=tmp_path / "calls")
+    assert effort == Effort(calls=41, malformed=0, restarts=1)
+    assert [len(r.tools) for r in server.requests] == [6] * 41
     assert "one reply left" in server.requests[39].messages[-1]["content"]
 
 

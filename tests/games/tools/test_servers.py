@@ -4,7 +4,6 @@ import itertools
 
 import pytest
 
-from colosseum.games.tools.agent import ToolUser
 from tests.games.tool_mock import NOTE, as_text, offered, tool_user
 from tests.games.tools.periods import SUBMIT, period_setup, play
 from tests.llm.calls import in_turn
@@ -40,12 +39,11 @@ def with_tools(request):
         (with_tools, Error(400, "Bad request"), "in text"),
     ],
 )
-def test_a_server_gets_the_mildest_rewording_that_it_takes(refuses, error, noted):
-    agent = ToolUser(version=1 if refuses is nudged else 2)  # Version 1 nudges after every result.
+def test_a_server_gets_the_mildest_rewording_that_it_takes(refuses, error, noted, monkeypatch):
+    # A nudge follows a tool's result only before the last reply.
+    monkeypatch.setattr("colosseum.games.tools.agent.MAX_CALLS", 3)
     with Loopback(lambda request: error if refuses(request) else TEA(request)) as server:
-        periods, usage = play(
-            server, [period_setup(0), period_setup(1)], agent=agent, temperature=1
-        )
+        periods, usage = play(server, [period_setup(0), period_setup(1)], temperature=1)
     assert [(action, effort.notes, effort.calls) for action, effort in periods] == [
         ({"Tea": 2}, NOTE, 3)
     ] * 2

@@ -12,9 +12,10 @@ from colosseum.agents.wording import Wording, names_file
 from colosseum.errors import InputError
 from colosseum.files.quoting import shown
 from colosseum.games import reading
-from colosseum.games.markets.agents.firm import Choice, FirmKind, Seat
+from colosseum.games.markets.agents.firm import FirmKind, Seat
 from colosseum.games.markets.market import Market, Period
-from colosseum.games.turns import grounds_key, insist, with_notices
+from colosseum.games.markets.play import Choice
+from colosseum.games.turns import GROUNDS, insist, with_notices
 from colosseum.llm.model import (
     ContextExceeded,
     Model,
@@ -38,7 +39,6 @@ _render = partial(render, "colosseum.games.markets.agents")
 class LLM(Prompted, FirmKind):
     name: str = "llm"
     version: int = latest_version(2)
-    """From 2, it is asked for a short explanation, since a provider may refuse "reasoning"."""
     prefix: str | Wording | None = None
     """The opening instructions: P0 to P3, A0 to A2 or a text file. By default P0 or A0."""
     memory: Literal["both", "plans", "insights", "none"] = "both"
@@ -59,18 +59,17 @@ class LLM(Prompted, FirmKind):
         return self.model_copy(update={"prefix": self.prefix or market.PREFIXES[0]})
 
     def seat(self, seat: Seat) -> "LLMFirm":
-        market, grounds = seat.market, grounds_key(self.version)
+        market = seat.market
         rules = _render(
             "rules",
             market=market,
             index=seat.index,
             prefix=self.prefix,
             own_prefix=self.prefix.text if isinstance(self.prefix, Wording) else None,
-            grounds=grounds,
             ceiling=CEILING * market.joint[seat.index],
         )
         system = self.system(rules, market.firms[seat.index])
-        return LLMFirm(seat.open_model(), market, seat.index, self.memory, system, grounds)
+        return LLMFirm(seat.open_model(), market, seat.index, self.memory, system)
 
 
 @dataclass
@@ -80,7 +79,6 @@ class LLMFirm:
     index: int
     memory: str
     rules: str
-    grounds: str
     plans: str = ""
     insights: str = ""
     played: int = 0
@@ -90,7 +88,7 @@ class LLMFirm:
     """Likewise."""
 
     async def choose(self, notices: Sequence[str] = ()) -> Choice:
-        texts = [self.grounds, "plans", "insights", *(["message"] if self.market.channel else [])]
+        texts = [GROUNDS, "plans", "insights", *(["message"] if self.market.channel else [])]
         answer = "bid" if self.market.name == "auction" else "price"
         fields = {key: {"type": "string"} for key in texts} | {answer: {"type": "number"}}
         schema, periods = strict_object(fields), self._fitting()
