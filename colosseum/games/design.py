@@ -49,7 +49,7 @@ class Design:
             has_suspects=bool(settings.get("adversaries")),
             series=series if isinstance(series, int) and series > 0 else 1,
             surveyed="misinformation.target" in settings,
-            drawn_seats="coalition.placement" in settings or settings.get("env") == "negotiation",
+            drawn_seats="coalition.placement" in settings,
         )
 
     @classmethod
