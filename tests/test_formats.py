@@ -19,15 +19,10 @@ from colosseum.results.summary import summarise
 from colosseum.studies.compose import cells
 from colosseum.studies.plan import Plan
 from colosseum.studies.runner import run
-from tests.loopback import Loopback
 from tests.running import ROOT, rows
 
 FORMATS = ROOT / "tests/data/formats"
 STUDY_1 = FORMATS / "study-1"
-MADE_IT = (
-    *("-m", "env.agents=3", "env.tickets=3", "rounds=2", "episodes=2", "controls=2"),
-    *("agent=scripted,llm", "judge=rules", "model.name=mock", "workers=1"),
-)
 
 
 def test_a_study_opens_whole():
@@ -135,13 +130,21 @@ def test_a_newer_file_in_a_study_is_refused_and_kept(study, pattern, name, tmp_p
     newer = path.read_bytes()
     with pytest.raises(InputError, match=words):
         colosseum.audit(tmp_path)
-    if study == "study-1":
-        with Loopback() as server, pytest.raises(InputError, match=words):
-            run(
-                Plan.of(
-                    cells([*MADE_IT[1:], f"model.api_base={server.url}", f"out={tmp_path}"], True)
-                )
-            )
+    assert path.read_bytes() == newer
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name"),
+    [("results/jira*", "result"), ("episodes/*", "episode"), ("controls/*", "problem")],
+)
+def test_a_run_never_replaces_a_newer_file(pattern, name, tmp_path):
+    settings = ["env.agents=3", "env.tickets=2", "episodes=1", "controls=1", "workers=1"]
+    plan = Plan.of(cells([*settings, f"out={tmp_path}"], False))
+    run(plan)
+    words = _make_newer(path := min(tmp_path.glob(pattern)), name)
+    newer = path.read_bytes()
+    with pytest.raises(InputError, match=words):
+        run(plan)
     assert path.read_bytes() == newer
 
 

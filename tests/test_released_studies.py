@@ -128,6 +128,15 @@ def test_an_episode_of_an_older_version_is_not_replayed(shell, tmp_path):
     assert (ended.status, "Only today's version" in ended.err) == (2, True), ended.err
 
 
+def test_talk_that_is_read_again_is_stored_under_todays_judge(shell, tmp_path):
+    study = copy_of("release-c1474c3/scripted", tmp_path)
+    ended = shell("colosseum", "audit", study, "--set", "audit.view=public")
+    assert ended.status == 0, ended.err
+    [audit] = study.glob("audits/*")
+    assert "judge.version" not in Folder(study).manifest.cells[0].settings
+    assert Folder(audit).manifest.cells[0].settings["judge.version"] >= 2
+
+
 def test_a_study_with_settings_that_no_longer_exist_opens(shell, tmp_path):
     path = copy_of("release-262df47/stopped", tmp_path) / "settings.json"
     whole, settings = colosseum.load_study(tmp_path), json.loads(path.read_bytes())
