@@ -28,6 +28,8 @@ from colosseum.llm.truncation import was_truncated, words_of
 __all__ = ["Cache", "Call", "call_key", "open_private"]
 
 _log = logging.getLogger(__name__)
+_TOOL_GUIDE = "These are your tools:"
+"""The start of what is added to a chat's first message when a reply calls no tool."""
 
 
 def call_key(
@@ -38,10 +40,11 @@ def call_key(
 
 
 def _stages(messages: list[dict[str, Any]]) -> list[bytes]:
-    """A digest of a chat's words up to each of its messages."""
+    """A digest of a chat's words up to each of its messages, less any guide to its tools."""
     digest, stages = hashlib.sha256(), []
     for message in messages:
-        digest.update("".join(words_of(message).split()).encode(errors="replace"))
+        words = words_of(message) if stages else words_of(message).partition(_TOOL_GUIDE)[0]
+        digest.update("".join(words.split()).encode(errors="replace"))
         stages.append(digest.digest())
     return stages
 
