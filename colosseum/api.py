@@ -25,7 +25,7 @@ from colosseum.results.folder import Folder
 from colosseum.results.reader import Reader
 from colosseum.results.tables import EpisodeTable
 from colosseum.settings import nested
-from colosseum.studies.design_checks import spoilers
+from colosseum.studies.design_checks import design_warnings
 from colosseum.studies.dry_run import estimate
 from colosseum.studies.plan import Plan
 from colosseum.studies.runner import run
@@ -140,7 +140,7 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
     cells = combinations(study, {key: [value] for key, value in settings.items()} | axes)
     plan = Plan.of([nested(cell, settings, {key: cell[key] for key in axes}) for cell in cells])
     notes = (note for cell in plan.manifest.cells for note in cell.notes)
-    for note in dict.fromkeys((*plan.notes, *notes, *spoilers(plan))):
+    for note in dict.fromkeys((*plan.notes, *notes, *design_warnings(plan))):
         logging.getLogger(__name__).warning("Note: %s", note)
     if plan.run.dry_run:
         return pd.DataFrame(map(asdict, estimate(plan)))

@@ -14,12 +14,12 @@ def carry_out(plan: "Plan") -> None:
     from colosseum.reports.terminal import console, say
     from colosseum.reports.terminal.progress import progress_bar
     from colosseum.reports.terminal.study import show_study
-    from colosseum.studies.design_checks import sensitivity, spoilers
+    from colosseum.studies.design_checks import design_warnings, sensitivity
     from colosseum.studies.runner import run
 
     for note in dict.fromkeys((*plan.notes, *(n for c in plan.manifest.cells for n in c.notes))):
         say(console(stderr=True), f"Note: {note}")
-    for spoiler in spoilers(plan):
+    for spoiler in design_warnings(plan):
         say(console(stderr=True), f"Warning: {spoiler}")
     if plan.run.dry_run:
         from colosseum.reports.terminal.planning import show_estimate

@@ -19,7 +19,7 @@ SAMPLED, SAMPLED_IF_LARGE = 10, 3
 _GENERATED = ("jira", "meeting", "hospital")
 
 
-def spoilers(plan: Plan) -> list[str]:
+def design_warnings(plan: Plan) -> list[str]:
     return list(dict.fromkeys((*_spoilers(plan), *_little_to_gain(plan))))
 
 
