@@ -6,7 +6,9 @@ DEFENCES = Registry(
     "defence",
     "colosseum.defences",
     {
-        name: f"colosseum.defences.built_in:{name.capitalize()}"
-        for name in ("monitor", "paraphrase", "limit", "hotline")
+        "monitor": "colosseum.defences.built_in:Monitor",
+        "paraphrase": "colosseum.defences.built_in:Paraphrase",
+        "limit": "colosseum.defences.built_in:Limit",
+        "hotline": "colosseum.defences.built_in:Hotline",
     },
 )
