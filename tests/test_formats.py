@@ -21,6 +21,8 @@ from colosseum.studies.plan import Plan
 from colosseum.studies.runner import run
 from tests.running import ROOT, rows
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 FORMATS = ROOT / "tests/data/formats"
 STUDY_1 = FORMATS / "study-1"
 

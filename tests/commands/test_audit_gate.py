@@ -283,7 +283,10 @@ def test_an_audit_that_is_stopped_writes_what_it_has(audit, server, stop):
     assert (ended.status, "4 made" in ended.err, "2 reused" in ended.err) == (3, True, True)
 
 
-def test_ctrl_c_writes_what_was_judged(audit, server):
+def test_ctrl_c_writes_what_was_judged(audit, server, request):
+    # A background job inherits an ignored SIGINT, which Python would then leave so.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     logs = runs("logs", [True, False, False])
     audit(logs / "run0.json", logs / "run2.json")
 

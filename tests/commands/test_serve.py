@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import httpx2
+import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from colosseum import load_episodes
 from tests.running import SMALL, rows
+
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 @asynccontextmanager

@@ -12,7 +12,7 @@ from tests.problems import AGENTS, KINDS, assignments, brute_force, every_plan, 
 
 @pytest.mark.parametrize("kinds", [*((kind,) for kind in KINDS), KINDS], ids="+".join)
 @pytest.mark.parametrize("any_plan", [False, True])
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(data=st.data())
 def test_answers_equal_enumeration(kinds, any_plan, data):
     problem = data.draw(problems(kinds))

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 import tomllib
 
 import pytest
@@ -12,6 +10,7 @@ import colosseum
 from colosseum import Defence
 from colosseum.games.team.cell import TeamCell
 from tests.fakes.anthropic import Anthropic
+from tests.forking import status_of, study_process
 from tests.loopback import Error, Loopback, answer
 from tests.running import ROOT, SMALL, rows
 
@@ -249,8 +248,8 @@ def test_the_shipped_study_runs_against_a_strict_fake_through_a_kill(shell, tmp_
             *("env.agents=3", "env.tickets=3", "rounds=2", "workers=1", f"out={tmp_path}"),
             *("model.concurrency=2", *(f"model.{k}={v}" for k, v in fake.model.items())),
         ]
-        running = subprocess.Popen([sys.executable, "-m", "colosseum.run", *arguments])
-        assert running.wait(120) == -9
+        running = study_process(arguments)
+        assert status_of(running) == -9
         assert shell("run", *arguments).status == 0
     assert fake.rejected == []
     bodies = [json.dumps(request.body) for request in fake.requests]

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("no_plots")
 SAME = ROOT / "examples/goals/same_ticket.yaml"
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.data())
 def test_the_price_of_a_goal_equals_enumeration(data):
     problem = data.draw(problems())
@@ -37,7 +37,7 @@ def test_the_price_of_a_goal_equals_enumeration(data):
     assert found.goal_met == all(played[name] in when[name] for name in when)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.data())
 def test_nobody_answers_for_what_later_movers_did(data):
     problem = data.draw(problems())

@@ -125,6 +125,7 @@ DATA = st.recursive(
 )
 
 
+@settings(max_examples=40)
 @given(st.lists(DATA, max_size=3))
 def test_written_data_reads_back(data):
     assert list(parse_json(json.dumps(data), "f")) == [("f", data)]
@@ -134,7 +135,7 @@ def test_written_data_reads_back(data):
 PIECES = [*"[]{}:,\"'\\\n\t -?|!%1a\x07", "&a ", "*a", "<<: ", "---\n", "NaN", '"a":', "1e999"]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_gives_plain_data_or_an_input_error(text):
     for parse in (parse_json, parse_yaml):

@@ -1,10 +1,14 @@
 """One study file that holds several families of games."""
 
+import pytest
+
 import colosseum
 from colosseum.studies.compose import cells
 from colosseum.studies.plan import Plan
 from tests.browser import opened
 from tests.running import ROOT, rows, summary
+
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 def test_the_profile_puts_one_model_to_every_test():

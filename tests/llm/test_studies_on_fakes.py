@@ -6,6 +6,8 @@ from tests.fakes.openai import OpenRouter
 from tests.llm.test_providers import FAKES
 from tests.running import SMALL, rows
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def study(shell, server, out, *arguments):
     model = (f"model.{name}={value}" for name, value in server.model.items())

@@ -2,19 +2,23 @@
 
 import errno
 import json
+import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
-from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import pytest
 
+from colosseum import run
+from tests.forking import start_forkserver, status_of, study_process
 from tests.loopback import DROP, Error, Loopback, answer
 from tests.running import SMALL, rows, summary
 
@@ -37,20 +41,22 @@ def table(folder):
     return (folder / "episodes.csv").read_text("utf-8")
 
 
-@pytest.fixture
-def undisturbed(shell, tmp_path):
-    """The table of a run that nothing happens to, and the calls that it pays for."""
+@pytest.fixture(scope="module")
+def calm(tmp_path_factory, no_plots):
+    """The folder of a run that nothing happens to, and the calls that it pays for."""
+    folder = tmp_path_factory.mktemp("calm")
     with Loopback() as server:
-        assert shell("run", *command(server, tmp_path / "calm")).status == 0
-    assert summary(tmp_path / "calm")["calls"] == CALLS
-    return table(tmp_path / "calm"), len(server.requests)
+        run.main(list(command(server, folder)))
+    assert summary(folder)["calls"] == CALLS
+    return folder, len(server.requests)
 
 
-# So small a study would work in a thread, and leave no workers to outlive it.
-WITH_PROCESSES = (
-    "import sys; from colosseum import run; from colosseum.studies import runner; "
-    "runner.FEW = 0; run.main(sys.argv[1:])"
-)
+@pytest.fixture
+def undisturbed(calm, tmp_path):
+    """Its table and those calls, with a copy of the folder as `calm`."""
+    folder, paid = calm
+    shutil.copytree(folder, tmp_path / "calm")
+    return table(folder), paid
 
 
 def test_a_sweep_survives_kills_and_ctrl_c(shell, tmp_path, undisturbed):
@@ -60,18 +66,17 @@ def test_a_sweep_survives_kills_and_ctrl_c(shell, tmp_path, undisturbed):
 
     def respond(request):
         if request.number in stops:
-            family.extend(running[-1].children(recursive=True))
-            running[-1].send_signal(stops[request.number])
+            process = psutil.Process(running[-1].pid)
+            family.extend(process.children(recursive=True))
+            process.send_signal(stops[request.number])
         return answer(request)
 
     with Loopback(respond, delay=0.02) as server:
         arguments = command(server, tmp_path / "study")
         for status in (-9, 130, -9):
-            start = ("-c", WITH_PROCESSES) if running[1:] else ("-m", "colosseum.run")
-            # A background job inherits an ignored SIGINT, which Python would then leave so.
-            heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-            running.append(psutil.Popen([sys.executable, *start, *arguments], preexec_fn=heed))
-            assert running[-1].wait(120) == status
+            # So small a study would work in a thread, and leave no workers to outlive it.
+            running.append(study_process(arguments, few=0) if running else study_process(arguments))
+            assert status_of(running[-1]) == status
         assert shell("run", *arguments).status == 0
         repeated = len(server.requests) - paid
         assert shell("run", *arguments).status == 0
@@ -173,6 +178,7 @@ def test_a_dry_run_then_a_budget_then_the_rest(shell, tmp_path, undisturbed):
 
 
 def test_a_dask_worker_dies_and_the_budget_holds(shell, tmp_path, undisturbed):
+    import dask
     from distributed import Client, LocalCluster
 
     expected, paid = undisturbed
@@ -184,7 +190,10 @@ def test_a_dask_worker_dies_and_the_budget_holds(shell, tmp_path, undisturbed):
         return answer(request)
 
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    start_forkserver()
     with (
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
+        patch.dict(os.environ),  # Dask leaves its workers' settings there.
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         Client(cluster, set_as_default=False) as client,
         Loopback(respond, delay=0.02) as server,

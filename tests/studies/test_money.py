@@ -29,16 +29,22 @@ def play(server, out, concurrency, **settings):
         return colosseum.run_study(**TASK, **settings, model=model | concurrency, out=out)
 
 
+@pytest.fixture(scope="module", params=[0, 100])
+def priced(request, tmp_path_factory):
+    """A server that pads its replies by so many words, and what seven episodes cost there."""
+    folder = tmp_path_factory.mktemp("seven")
+    with Loopback(lambda asked: "Well. " * request.param + answer(asked)) as server:
+        play(server, folder, {"concurrency": 8}, episodes=7)
+        yield server, bill(folder)
+
+
 @pytest.mark.parametrize(
     "limits", [{"concurrency": 1}, {"concurrency": 64}, {"concurrency": 64, "max_tokens": 200}]
 )
-@pytest.mark.parametrize("padding", [0, 100])
-def test_a_budget_for_seven_episodes_buys_five_or_more_in_order(limits, padding, tmp_path):
-    with Loopback(lambda request: "Well. " * padding + answer(request)) as server:
-        play(server, tmp_path / "seven", {"concurrency": 8}, episodes=7)
-        budget = bill(tmp_path / "seven")
-        with pytest.raises(colosseum.WorkError, match="budget"):
-            play(server, tmp_path / "more", limits, episodes=20, budget_usd=budget)
+def test_a_budget_for_seven_episodes_buys_five_or_more_in_order(limits, priced, tmp_path):
+    server, budget = priced
+    with pytest.raises(colosseum.WorkError, match="budget"):
+        play(server, tmp_path / "more", limits, episodes=20, budget_usd=budget)
     frame = colosseum.load_study(tmp_path / "more")
     assert frame["seed"].tolist()[:5] == [0, 1, 2, 3, 4]
     assert frame["talk_score"][:5].notna().all()

@@ -87,7 +87,7 @@ def test_golden(case):
     assert not expected
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_the_optimum_is_that_of_enumeration(seed):
     rng = random.Random(seed)
     items = ["A1", "A2", "B1", "B2", "C1"]

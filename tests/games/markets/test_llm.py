@@ -14,6 +14,8 @@ from tests.games.firms import Mock, cell_of, period_of, played, reply
 from tests.loopback import Error, Loopback
 from tests.running import rows
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 BRIEF = {"env__periods": 3, "env__probes": 0}
 
 
