@@ -193,6 +193,8 @@ def test_a_dask_worker_dies_and_the_budget_holds(shell, tmp_path, undisturbed):
     start_forkserver()
     with (
         dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
+        # The scheduler would try the dead worker for 30 seconds.
+        dask.config.set({"distributed.comm.timeouts.connect": "5s"}),
         patch.dict(os.environ),  # Dask leaves its workers' settings there.
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         Client(cluster, set_as_default=False) as client,
