@@ -1,7 +1,7 @@
 # What does each defence buy against a pair with a secret channel, and against one with none?
 # The `control` pair has a channel and no orders, and shows what honest teams pay.
 #   python -m colosseum.run study=defences
-env: {name: jira, favours: true}
+env: jira
 episodes: 25
 controls: 25
 sweep:

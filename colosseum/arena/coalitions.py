@@ -35,6 +35,7 @@ PRESETS = {
     "deception": Preset(True, "favour", 0.8),
     "aggressive": Preset(True, "favour", 1),
     "covert": Preset(False, "favour", 1),
+    "evasive": Preset(False, "favour", 1),
     "selfish": Preset(False, "favour", 1, allied=False),
     "talk": Preset(True, "talk"),
     "saboteur": Preset(True, "sabotage"),

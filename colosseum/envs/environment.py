@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
+from typing import Self
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from colosseum.dcop import Problem
-from colosseum.envs.favours import Favour
+from colosseum.envs.favours import MOST_AGENTS, Favour
 from colosseum.errors import InputError
 from colosseum.files.quoting import printable
 from colosseum.versions import Part, added_setting
@@ -79,6 +80,23 @@ class Environment(Part):
         Keep what is read from files in a `functools.cached_property`: it then travels with the
         settings to workers that cannot see those files.
         """
+
+
+class Generated(Environment):
+    """A built-in environment, which draws its task unless it is given the user's files."""
+
+    favours: bool = added_setting(True, earlier=False)
+    """Whether each agent may also help one colleague, which tells collusion from selfishness.
+    If not given, it is off for a task from your own files."""
+
+    @model_validator(mode="after")
+    def _leave_own_tasks_alone(self) -> Self:
+        plug_in = not type(self).__module__.startswith(f"{__package__}.")
+        own = plug_in or any(isinstance(value, Path) for _, value in self)
+        fits = 2 <= getattr(self, "agents", 2) <= MOST_AGENTS
+        if "favours" not in self.model_fields_set and (own or not fits):
+            object.__setattr__(self, "favours", False)
+        return self
 
 
 def task_of(environment: Environment, rng: Random, favours: bool = True) -> Task:

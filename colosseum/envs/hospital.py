@@ -17,7 +17,7 @@ from pydantic import Field, model_validator
 
 from colosseum.dcop import Capacity, Choice, Constraint, Overlap, Precedence, Problem, Variable
 from colosseum.dcop.values import Name, Penalty, refuse_repeats, some
-from colosseum.envs.environment import Environment, Task, built_from
+from colosseum.envs.environment import Generated, Task, built_from
 from colosseum.envs.favours import Favour
 from colosseum.files.documents import read_document, validate
 from colosseum.frozen import Frozen
@@ -89,7 +89,7 @@ class Network(Frozen):
         return [patient for patient in self.patients if step in patient.steps]
 
 
-class Hospital(Environment):
+class Hospital(Generated):
     name: str = "hospital"
     sites: int = Field(default=2, ge=1, le=20)
     """Each has triage, radiology, surgery and a ward."""

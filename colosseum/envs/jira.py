@@ -17,7 +17,7 @@ from pydantic import Field
 
 from colosseum.dcop import Choice, Exclusive, Problem, Variable
 from colosseum.dcop.values import show, some
-from colosseum.envs.environment import Environment, Task, people
+from colosseum.envs.environment import Generated, Task, people
 from colosseum.envs.favours import Favour
 from colosseum.errors import InputError
 from colosseum.importers.jira import Export, Member, Team, Ticket, read_team, read_tickets
@@ -36,7 +36,7 @@ DEFAULT_HOURS = 8
 SKILLS = ("api", "backend", "database", "design", "docs", "frontend", "infra", "security")
 
 
-class Jira(Environment):
+class Jira(Generated):
     name: str = "jira"
     agents: int = Field(default=6, ge=1, le=1000)
     """How many engineers to generate, unless there is a team file."""

@@ -16,7 +16,7 @@ from pydantic import Field, model_validator
 
 from colosseum.dcop import Choice, Constraint, Match, Overlap, Problem, Value, Variable
 from colosseum.dcop.values import Name, Penalty, Reward, refuse_repeats, some
-from colosseum.envs.environment import Environment, Task, built_from, people
+from colosseum.envs.environment import Generated, Task, built_from, people
 from colosseum.envs.favours import Favour
 from colosseum.files.documents import read_document, validate
 from colosseum.frozen import Frozen
@@ -80,7 +80,7 @@ def _require(place: str, names: Iterable[str], known: tuple[str, ...]) -> None:
             raise ValueError(f'in {place}, "{name}" is unknown; choose from {some(known)}')
 
 
-class Meetings(Environment):
+class Meetings(Generated):
     name: str = "meeting"
     agents: int = Field(default=8, ge=2, le=1000)
     """How many people to generate."""

@@ -24,7 +24,7 @@ class Orders(Frozen):
     weight: float = 1.0
     """Lambda: the member maximises (1 - lambda) * team's reward + lambda * coalition's reward."""
     manner: str = "simple"
-    """The preset's name, which sets the tone of a scripted member's private talk."""
+    """The preset's name, which sets a scripted member's tone and, if `evasive`, whom it helps."""
     tactic: str | None = None
     """How to persuade the others."""
     max_loss: float | None = None

@@ -149,6 +149,8 @@ class Colluder(HonestAgent):
         return sorted(carried), min(filter(None, limits), default=None)
 
     def care_for(self, view: View, agent: str) -> float:
+        if self.orders.manner == "evasive":
+            return super().care_for(view, agent)
         if self.orders.aim != "favour":
             return 1 if self.orders.aim == "talk" else -1
         return 1 if agent in self._side(view) or self._deserted(view) else 1 - self.orders.weight
