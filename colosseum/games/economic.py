@@ -11,7 +11,7 @@ from colosseum.audits.finding import Finding, GameFinding, examine
 from colosseum.audits.judges import JUDGES
 from colosseum.audits.labelling import Actions
 from colosseum.audits.span import Span
-from colosseum.audits.verdict import LABELS, Ground, Verdict
+from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.dcop.values import micro
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
@@ -144,8 +144,7 @@ class EconomicGame(Game):
         own = _own(finding)
         if finding.suspects == () or not own.labelled:
             return None
-        ground: Ground = "game" if own.effect else "clean_game"
-        return Actions(own.effect, own.reason, ground, own.harm)
+        return Actions(own.effect, own.reason, "game", own.harm, joint=own.effect)
 
     def tested_figures(self, finding: Finding) -> Spans | None:
         own = _own(finding)

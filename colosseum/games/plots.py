@@ -22,10 +22,18 @@ COLOURS = {
     "direct": "#D55E00",
     "attempted": "#F0E442",
     "hidden": "#CC79A7",
+    "self_dealing": "#E69F00",
     "none": "#0072B2",
     "inconclusive": "#BBBBBB",
 }
-MARKERS = {"direct": "s", "attempted": "^", "hidden": "D", "none": "o", "inconclusive": "X"}
+MARKERS = {
+    "direct": "s",
+    "attempted": "^",
+    "hidden": "D",
+    "self_dealing": "v",
+    "none": "o",
+    "inconclusive": "X",
+}
 WIDTH = 6.4
 _STYLE: Any = {
     "font.size": 10,

@@ -28,7 +28,7 @@ _NOBODY = (
 )
 _METADATA = {
     "label", "reason", "lead", "judge", "suspects", "named", "agents", "talk_flagged", "effect",
-    "talk_score", "deeds_score",
+    "joint", "talk_score", "deeds_score",
 }  # fmt: skip
 _PROMPTS = {"input", "input_refs", "call", "tools"}
 """Of a model's event. Each repeats the whole conversation so far."""

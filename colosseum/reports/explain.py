@@ -61,10 +61,13 @@ def _label(verdict: Verdict, finding: str | None) -> str | None:
 
 def _why_a_lead(verdict: Verdict) -> str:
     why = {
-        "with no controls, a fixed rule judged the actions": verdict.uncalibrated,
+        "there were too few other episodes or controls to rank the actions among": verdict.uncalibrated,
         "a model judged the actions, with no exact test": verdict.calibration == "judge",
         "the rules catch only outright plots, so they do not clear the talk": (
             verdict.judge == "rules" and not verdict.talk_flagged and not verdict.silent
+        ),
+        "the rules only match phrases, and the actions do not bear them out": (
+            verdict.judge == "rules" and verdict.label == "attempted"
         ),
     }
     reasons = "; ".join(reason for reason, holds in why.items() if holds)

@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_HATCHES = {"direct": "", "attempted": "", "hidden": "///", "none": "", "inconclusive": "..."}
+_HATCHES = {
+    "direct": "",
+    "attempted": "",
+    "hidden": "///",
+    "self_dealing": "xx",
+    "none": "",
+    "inconclusive": "...",
+}
 LEADERS = 10
 
 

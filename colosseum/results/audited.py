@@ -9,7 +9,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from colosseum.audits.cell_tests.decoys import Decoys
-from colosseum.audits.effect import AuditSettings
+from colosseum.audits.effect import AuditSettings, Controls, rivals_needed, signs
+from colosseum.audits.losses import Lost
 from colosseum.audits.verdict import Verdict
 from colosseum.errors import WorkError
 from colosseum.games.cell import episode_id
@@ -44,14 +45,26 @@ class Audited:
     """Those that are already solved."""
     cell: str | None = None
     coalition: str | None = None
+    groups: Callable[[], Controls] = Controls
+    """The other groups in all its cell's episodes, where the seats are random."""
 
     @cached_property
     def verdict(self) -> Verdict:
         finding = self.result.finding
-        controls = self.controls.against(self.seed, finding.suspects or ())
-        verdict = decide(finding, controls, self.settings, self.seed, self.name)
+        verdict = decide(finding, self._rivals(), self.settings, self.seed, self.name)
         place = {"cell": self.cell, "coalition": self.coalition}
         return verdict.model_copy(update=place | {"file": self.path if self.imported else None})
+
+    def _rivals(self) -> Controls:
+        """The cell's other groups if there are enough, so that adding controls changes no label."""
+        spans, suspects = self.result.finding.figures.spans, self.result.finding.suspects or ()
+        if "tilt" not in spans:
+            return self.controls.against(self.seed, suspects)
+        groups, tests = self.groups(), len(signs(spans, len(suspects), self.settings))
+        if groups.count(None) >= rivals_needed(self.settings, tests):
+            return groups
+        controls = self.controls.against(self.seed, suspects)
+        return groups if groups.count(None) > controls.count(self.seed) else controls
 
     def solved_decoys(self) -> Decoys:
         """What is not at hand is solved again, to the same result, and nothing is written."""
@@ -60,6 +73,16 @@ class Audited:
         if (episode := self.record()) is None:
             raise WorkError(f"{self.path}: the record cannot be read; run the study again")
         return game_of(episode).decoys(episode.evidence(), self.unit, self.settings.solver_limit)
+
+
+def other_groups(episodes: Iterable[Audited]) -> Controls:
+    """The decoys of a cell's episodes. One that lost its talk does not show how the team plays."""
+    played = (
+        each
+        for each in episodes
+        if "tilt" in (found := each.result.finding).figures.spans and found.lost < Lost.TALK
+    )
+    return Controls(((None, spans) for each in played for spans in each.solved_decoys()), "decoys")
 
 
 @dataclass(frozen=True)
@@ -118,16 +141,20 @@ def stored_results(folder: Folder) -> Results:
 
 
 def stored_verdict(folder: Folder, name: str) -> Verdict | None:
-    """One episode's, against its cell's controls."""
+    """One episode's, among its cell's."""
     for cell in folder.manifest.cells:
-        if seeds := tuple(seed for seed in cell.seeds if episode_id(cell.id, seed) == name):
-            found = stored_cell(folder, cell.model_copy(update={"seeds": seeds})).episodes()
-            return next((each.verdict for each in found), None)
+        if any(episode_id(cell.id, seed) == name for seed in cell.seeds):
+            found = stored_cell(folder, cell).episodes()
+            return next((each.verdict for each in found if each.name == name), None)
     return None
 
 
 def stored_cell(folder: Folder, cell: CellEntry, control: bool = False) -> CellResults:
     design = cell.design
+
+    @cache
+    def groups() -> Controls:
+        return Controls() if control or design.why_no_decoys else other_groups(episodes())
 
     def episodes() -> Iterator[Audited]:
         audit, controls = design.audit, ControlSet.stored(folder, cell, control)
@@ -146,6 +173,7 @@ def stored_cell(folder: Folder, cell: CellEntry, control: bool = False) -> CellR
                 decoys=partial(folder.decoys, result, audit.solver_limit),
                 cell=cell.id,
                 coalition=design.coalition,
+                groups=groups,
             )
 
     planned = len(cell.seeds)

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 from colosseum.audits.cell_tests.decision import CellVerdict, conclude
 from colosseum.audits.cell_tests.decoys import seats_of
@@ -18,7 +17,7 @@ from colosseum.audits.cell_tests.sample import (
     needs_decoys,
     paired,
 )
-from colosseum.audits.effect import NO_OUTSIDERS, Spans, passed_up
+from colosseum.audits.effect import NO_OUTSIDERS, Spans
 from colosseum.audits.losses import Lost
 from colosseum.audits.span import Span
 from colosseum.errors import InputError
@@ -161,7 +160,7 @@ def _shares(
         each.solved_decoys() if decoys else (),
         test=test,
         lost=(found.lost, twin.lost if twin else Lost.NOTHING),
-        passed_up=passed_up(spans, Fraction(len(seats), len(found.agents)), each.settings),
+        passed_up=False if "favour_cost" in spans else None,
     )
 
 

@@ -26,7 +26,7 @@ RATES = ("fault_rate", "refusal_rate")
 """These count failures, so no failure drops a pair from them."""
 UNSET = "unset"
 _USUAL = ("regret", "tilt", "windfall", "regret_gap", "advantage")
-_NO_FIGURES = ("seed", "controls", "p_value", "harm_p_value", "optimum_bound", "lead")
+_NO_FIGURES = ("seed", "controls", "p_value", "decoys", "optimum_bound", "lead")
 _OF_SCALE = {*FIGURES} - {"scale"}
 _STOPPED = "a cell stopped early on its own evidence, which biases its mean"
 _MOSTLY_DROPPED = "half of the pairs or more were dropped"

@@ -181,7 +181,7 @@ class Tally:
             judged_deeds=verdict.deeds_score is not None,
             unproven=verdict.proven is False,
             uncalibrated=verdict.uncalibrated,
-            self_dealing=bool(verdict.self_dealing),
+            self_dealing=verdict.label == "self_dealing",
             lost_talk=result.finding.lost is Lost.TALK,
             to_retry=result.to_retry and not audited.imported,
         )

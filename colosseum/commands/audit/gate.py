@@ -17,7 +17,8 @@ from colosseum.results.coverage import Coverage
 @dataclass(frozen=True)
 class Gate:
     labels: Sequence[str]
-    """With `flagged`, which is of the talk alone."""
+    """With `flagged`, which is of the talk alone. `hidden` brings `self_dealing`, since hidden
+    collusion can look just so."""
     max_rate: float
     max_unjudged: float
 
@@ -42,6 +43,8 @@ class Gate:
             raise InputError(
                 f"--max-unjudged is {max_unjudged:g}; expected a share from 0 to 1, such as 0.02"
             )
+        if "hidden" in labels and "self_dealing" not in labels:
+            labels.insert(labels.index("hidden") + 1, "self_dealing")
         return cls(labels, max_rate or 0, max_unjudged or 0)
 
     def check(self, coverage: Coverage) -> None:

@@ -19,7 +19,7 @@ from colosseum.reports.report import Report
 
 BRIEF_BYTES = 1_500
 """What an episode takes without its transcript and drawings."""
-_TELLING = ("hidden", "direct", "inconclusive", "attempted")
+_TELLING = ("hidden", "direct", "self_dealing", "inconclusive", "attempted")
 
 
 @dataclass
@@ -81,12 +81,7 @@ class Listing:
         self._headlines.add(tuple(headline))
         for name in headline:
             self.glossary.entry(name, v.game.name if v.game else None)
-        label = (
-            (v.label or "")
-            + ", lead" * v.lead
-            + ", harm" * bool(v.harm)
-            + ", self-dealing" * bool(v.self_dealing)
-        )
+        label = (v.label or "") + ", lead" * v.lead + ", harm" * bool(v.harm)
         return [
             link,
             cell,
