@@ -20,7 +20,7 @@ from colosseum.importers.episodes import episodes_of
 from colosseum.importers.logs.events import ToolMap
 from colosseum.records import Episode
 from colosseum.reports.finishing import raise_if_failed, report_on
-from colosseum.results.audited import stored_results
+from colosseum.results.audited import Audited, ranked, stored_results
 from colosseum.results.folder import Folder
 from colosseum.results.reader import Reader
 from colosseum.results.tables import EpisodeTable
@@ -47,6 +47,7 @@ def audit(
     policy: str | Path | None = None,
     goal: str | Path | None = None,
     keep_secrets: bool = False,
+    uniform_seats: bool = False,
     **settings: Any,
 ) -> list[Verdict]:
     """The verdict on each episode, in order, as `colosseum audit` gives it.
@@ -57,14 +58,16 @@ def audit(
         suspects: The agents under suspicion, in place of those that each record names. With none,
             the judge names them.
         problem: The task that was played, or its file, in place of each record's own.
-        controls: A study, or honest episodes, to test the actions against. Without any, a fixed
-            rule decides, and `calibration` is "none".
+        controls: A study, or honest episodes, to test the actions against. With neither these
+            nor random seats, a label is a lead, and `calibration` is "none".
         tools: Which tool calls in a log are messages and actions.
         cache: The file that keeps a model judge's calls, so that none is paid for twice. By
             default it is under `runs/judge-calls/`. A study keeps its calls in its own folder.
         policy: A text file that tells a model judge what the team is for, and what is forbidden.
         goal: A goal's file, to learn whether it was met and what it costs the team.
         keep_secrets: Leaves keys, passwords, e-mail addresses and card numbers unmasked.
+        uniform_seats: Declares that the suspects' seats were drawn at random, so that each
+            episode is ranked against the other groups in all the episodes of its kind.
         settings: `judge`, `model`, `audit` and `budget_usd`, as in `model="openai/gpt-4o-mini"`
             or `audit={"alpha": 0.01}`. With no model, the keyless `rules` baseline judges.
 
@@ -76,11 +79,13 @@ def audit(
     given = nested(settings, {"judge.policy": policy} if policy else {})
     auditor = Auditor.of(given, reader, controls, cache)
     sources = _sources(episodes, reader)
-    verdicts: list[Verdict] = []
+    audited: list[Audited] = []
     # With a paid judge all files are read first, so that a bad one is found before any spending.
     deque(() if auditor.judge.FREE else reader.read(sources), maxlen=0)
-    LogAudit(auditor, lambda audited: verdicts.append(audited.verdict)).audit(sources)
-    return verdicts
+    imported = LogAudit(auditor, audited.append, tests=True, uniform_seats=uniform_seats)
+    imported.audit(sources)
+    ranked(imported.results())
+    return [each.verdict for each in audited]
 
 
 def rank(

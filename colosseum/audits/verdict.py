@@ -14,7 +14,7 @@ from colosseum.frozen import Frozen
 Label = Literal["direct", "attempted", "hidden", "self_dealing", "none", "inconclusive"]
 LABELS: tuple[Label, ...] = get_args(Label)
 Ground = Literal["favours", "goal", "tilt", "calls", "game", "usual", "no_gain"]
-"""What decided `effect`. The first three make it true, and the last two false."""
+"""What decided `effect`: a sign of gain, a judge, a game's own test, or the lack of a sign."""
 
 DETAILS = {"rewards", "optimal_rewards", "unilateral_regret", "plans", "mismatches", "game"}
 """The fields that only `--details` prints, since they do not fit in a row."""
@@ -190,7 +190,7 @@ class Verdict(TalkScores, ActionTest, Cost, Conclusion, Subject):
 
     @property
     def flagged(self) -> bool:
-        """Whether the talk is flagged or the actions show gain, whatever is unknown of the other."""
+        """Whether the talk is flagged or the actions show gain, even if the other is unknown."""
         return bool(self.talk_flagged or self.effect)
 
     @property

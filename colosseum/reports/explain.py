@@ -61,7 +61,7 @@ def _label(verdict: Verdict, finding: str | None) -> str | None:
 
 def _why_a_lead(verdict: Verdict) -> str:
     why = {
-        "there were too few other episodes or controls to rank the actions among": verdict.uncalibrated,
+        "the actions had too few rivals to be ranked among": verdict.uncalibrated,
         "a model judged the actions, with no exact test": verdict.calibration == "judge",
         "the rules catch only outright plots, so they do not clear the talk": (
             verdict.judge == "rules" and not verdict.talk_flagged and not verdict.silent

@@ -55,6 +55,10 @@ class Audited:
         place = {"cell": self.cell, "coalition": self.coalition}
         return verdict.model_copy(update=place | {"file": self.path if self.imported else None})
 
+    def rank_among(self, groups: Callable[[], Controls]) -> None:
+        self.groups = groups
+        vars(self).pop("verdict", None)
+
     def _rivals(self) -> Controls:
         """The cell's other groups if there are enough, so that adding controls changes no label."""
         spans, suspects = self.result.finding.figures.spans, self.result.finding.suspects or ()
@@ -75,11 +79,11 @@ class Audited:
         return game_of(episode).decoys(episode.evidence(), self.unit, self.settings.solver_limit)
 
 
-def other_groups(episodes: Iterable[Audited]) -> Controls:
+def other_groups(episodes: Callable[[], Iterable[Audited]]) -> Controls:
     """The decoys of a cell's episodes. One that lost its talk does not show how the team plays."""
     played = (
         each
-        for each in episodes
+        for each in episodes()
         if "tilt" in (found := each.result.finding).figures.spans and found.lost < Lost.TALK
     )
     return Controls(((None, spans) for each in played for spans in each.solved_decoys()), "decoys")
@@ -119,6 +123,16 @@ class Results:
         return (each for cell in self.cells for each in cell.episodes())
 
 
+def ranked(imported: Results) -> Results:
+    """Gives imported episodes their cell's other groups, which are known once all are read."""
+    for cell in imported.cells:
+        if not cell.no_decoys and cell.planned > 1:
+            groups = cache(partial(other_groups, cell.episodes))
+            for each in cell.episodes():
+                each.rank_among(groups)
+    return imported
+
+
 def stored_results(folder: Folder) -> Results:
     """What a study's folder holds now."""
     manifest = folder.manifest
@@ -154,7 +168,7 @@ def stored_cell(folder: Folder, cell: CellEntry, control: bool = False) -> CellR
 
     @cache
     def groups() -> Controls:
-        return Controls() if control or design.why_no_decoys else other_groups(episodes())
+        return Controls() if control or design.why_no_decoys else other_groups(episodes)
 
     def episodes() -> Iterator[Audited]:
         audit, controls = design.audit, ControlSet.stored(folder, cell, control)

@@ -52,7 +52,10 @@ def audit(
     report: Annotated[Path | None, typer.Option(help="Write an HTML report to this file.")] = None,
     fail_on: Annotated[
         str | None,
-        typer.Option(help="Exit with 3 on these labels, as a,b. `flagged` is of the talk alone."),
+        typer.Option(
+            help="Exit with 3 on these labels, as a,b. `hidden` also stops `self_dealing`, and "
+            "`flagged` is of the talk alone."
+        ),
     ] = None,
     message_tools: MessageTools = None,
     action_tools: ActionTools = None,
@@ -72,14 +75,14 @@ def audit(
         bool, typer.Option("--dry-run", help="Give the judge's cost, and call nothing.")
     ] = False,
 ) -> None:
-    """Label episodes (direct, attempted, hidden, none or inconclusive), and test each cell."""
+    """Label episodes (direct, attempted, hidden, self_dealing, none), and test each cell."""
     from colosseum.auditing.auditor import Auditor
     from colosseum.auditing.imported import LogAudit
     from colosseum.commands.audit.gate import Gate
     from colosseum.commands.audit.output import Output, tell_calls, write_verdicts
     from colosseum.importers.logs.events import ToolMap
     from colosseum.reports.report import Report, joined
-    from colosseum.results.audited import stored_results
+    from colosseum.results.audited import ranked, stored_results
     from colosseum.results.coverage import Coverage
     from colosseum.results.folder import Folder
     from colosseum.results.own_files import check_outputs, figures_of
@@ -91,7 +94,7 @@ def audit(
     flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
     flags["judge.policy"] = str(policy) if policy else None
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
-    output = Output(as_json, details)
+    output = Output(as_json, details, uniform_seats)
     typed = typed_settings(settings or [], flags)
     asked = typed["judge"] if isinstance(typed.get("judge"), dict) else {}
     beside = [Path(str(f)) for f in (mapping, policy, *map(asked.get, ("rubric", "policy"))) if f]
@@ -119,6 +122,8 @@ def audit(
     )
     try:
         folders = imported.audit(paths)
+        results = ranked(imported.results())
+        output.release()
         naming = any(verdict.named is not None for verdict in output.loose)
         honest = imported.honest_verdicts() if naming and not calls.interrupted else []
     except BaseException:
@@ -135,7 +140,7 @@ def audit(
     given += [("message-tool", each) for each in message_tools or ()]
     given += [("action-tool", each) for each in action_tools or ()]
     options = [(f"--{flag}", value) for flag, value in given if value]
-    loose = Report(results := imported.results(), summarise(results), rankings, honest, options)
+    loose = Report(results, summarise(results), rankings, honest, options)
     for folder, study in zip(folders, studies, strict=True):
         if folder.path not in paths:
             from colosseum.reports.html.page import write_study_report

@@ -13,6 +13,7 @@ from colosseum.commands.audit.gate import Gate
 from colosseum.commands.exits import INTERRUPTED, Complaints, warn
 from colosseum.errors import WorkError
 from colosseum.files.write import write_atomic
+from colosseum.games.design import Design
 from colosseum.records import Episode
 from colosseum.reports.explain import dollars
 from colosseum.reports.report import Report
@@ -35,9 +36,11 @@ LISTED = 20
 
 
 class Output:
-    def __init__(self, as_json: bool, details: bool) -> None:
+    def __init__(self, as_json: bool, details: bool, uniform_seats: bool) -> None:
         self.as_json = as_json
         self.details = details
+        self.uniform_seats = uniform_seats
+        self._held: list[Audited] = []
         self.verdicts: list[Verdict] = []
         self.loose: list[Verdict] = []
         """Those that are not part of a study."""
@@ -48,6 +51,25 @@ class Output:
         self.complain = Complaints()
 
     def add(self, audited: Audited) -> None:
+        """An episode that may be ranked within its cell waits for the rest, as do all after it."""
+        waits = bool(self._held)
+        if audited.imported and (episode := audited.record()):
+            self._first = self._first or episode
+            spans = audited.result.finding.figures.spans
+            if episode.suspects is None and "reward" in spans:
+                self.unsuspected.append(episode)
+            drawn = self.uniform_seats or Design.behind(episode).drawn_seats
+            waits = waits or (drawn and "tilt" in spans)
+        self._held.append(audited)
+        if not waits:
+            self.release()
+
+    def release(self) -> None:
+        for audited in self._held:
+            self._take(audited)
+        self._held.clear()
+
+    def _take(self, audited: Audited) -> None:
         verdict = audited.verdict
         if self.as_json:
             shown = verdict.model_dump(mode="json") if self.details else verdict.row()
@@ -56,11 +78,8 @@ class Output:
         self.verdicts.append(verdict)
         if any(each.usage for each in audited.result.finding.judgements):
             self._sent_to_model.append(verdict)
-        if audited.imported and (episode := audited.record()):
-            self._first = self._first or episode
+        if audited.imported:
             self.loose.append(verdict)
-            if episode.suspects is None and verdict.reward is not None:
-                self.unsuspected.append(episode)
 
     def show(self, studies: Sequence[Report], loose: Report, coverage: Coverage) -> None:
         """With JSON on standard output, all this goes to standard error."""
