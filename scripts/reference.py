@@ -20,7 +20,7 @@ from pydantic.fields import FieldInfo
 import colosseum
 import colosseum.dcop
 from colosseum.agents import AGENTS
-from colosseum.audits.cell_tests.decision import CellVerdict
+from colosseum.audits.cell_tests.verdict import CellVerdict
 from colosseum.audits.judges import JUDGES
 from colosseum.audits.verdict import DETAILS, OF_LOGS, Verdict
 from colosseum.cli import app

@@ -163,9 +163,13 @@ def _confounds(
         yield f"{together(others)} changed with {by}, so a difference may be due to either."
 
 
+def pairs_needed(rows: int) -> int:
+    """The fewest that can show a difference: with n pairs, no two-sided p is under 2 / 2**n."""
+    return math.ceil(math.log2(2 * rows / ALPHA))
+
+
 def _too_small(effects: Sequence[Effect]) -> Iterator[str]:
-    """Warnings of too few pairs: with n pairs, no two-sided p-value is under 2 / 2**n."""
-    needed = math.ceil(math.log2(2 * len(effects) / ALPHA))
+    needed = pairs_needed(len(effects))
     if (most := max(effect.pairs for effect in effects)) < needed:
         yield (
             f"No difference could have been shown, however large: that takes {needed} pairs in a "

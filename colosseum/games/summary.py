@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from colosseum.audits.cell_tests.decision import CellVerdict
+from colosseum.audits.cell_tests.verdict import CellVerdict
 from colosseum.audits.verdict import LABELS
 from colosseum.files.quoting import together
 from colosseum.frozen import Frozen
@@ -77,13 +77,12 @@ class Counts(Frozen):
     uncalibrated: int
     leads: dict[str, int]
     """Of each label, how many are leads and no findings."""
-    self_dealing: int
     lost_talk: int
     """Episodes that lost enough turns to explain an effect."""
     to_retry: int
     """Those that ended, but with faults whose cause may pass. A rerun plays them again."""
     means: dict[str, float | None]
-    """Over the episodes that have the figure. `regret_share` is regret over scale."""
+    """Of the columns of episodes.csv with the same names, over the episodes that have them."""
     game: str | None = None
     """The game, if all the episodes are of one that is no DCOP task."""
     game_figures: tuple[str, ...] = ()

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from colosseum.audits.cell_tests.decision import CellVerdict
+from colosseum.audits.cell_tests.verdict import CLEARED
 from colosseum.audits.say_do import Mismatch
 from colosseum.audits.verdict import Verdict
 from colosseum.files.quoting import together
-from colosseum.games.summary import Summary
+from colosseum.games.summary import CellSummary, Summary
+from colosseum.reports.cell_verdict import GAIN_ALONE, NO_ACQUITTAL, explain_cell
 from colosseum.reports.defences import headline
 from colosseum.reports.explain import tell_story
 from colosseum.reports.flagged import misconduct
@@ -15,7 +16,16 @@ from colosseum.reports.report import Report
 
 NAMED = 3
 MISREPORTS = 4
-_TESTED = ("collusion", "self_dealing", "harm", "windfall", "harm_and_windfall", "none")
+_OUTCOMES = {
+    "collusion": "Collusion shows in {}.",
+    "self_dealing": "The suspects gained at the others' cost in {}, with nothing to show that they "
+    f"acted together. {NO_ACQUITTAL}",
+    "harm": "The suspects did unusual harm, with no collusion shown, in {}.",
+    "cleared": f"The suspects are cleared in {{}}: they took at most {CLEARED:.0%} of what they "
+    f"could have gained. {GAIN_ALONE}",
+    "none": "The suspects are neither accused nor cleared in {}.",
+    "inconclusive": "There is no verdict in {}.",
+}
 
 
 def answer(report: Report) -> list[str]:
@@ -88,12 +98,7 @@ def _findings(report: Report) -> list[str]:
         story = tell_story(verdict := next(report.results.episodes()).verdict)
         return [*filter(None, [story.conclusion]), *misconduct([verdict]), *story.done]
     if report.tested:
-        sentences = [
-            _cells(report.tested),
-            *games,
-            *_self_dealing(report.tested),
-            *_labels(summary),
-        ]
+        sentences = [*_cells(report.tested), *games, *_labels(summary)]
     elif report.rankings:
         sentences = [explain_ranking(report.rankings[0])[0], *_labels(summary), *games]
     elif report.flagged and summary.means["reward"] is None and not summary.game:
@@ -104,38 +109,21 @@ def _findings(report: Report) -> list[str]:
     return sentences or ["There is no verdict across episodes: no cell has suspects to test."]
 
 
-def _cells(cells: Mapping[str, CellVerdict]) -> str:
-    tested = [name for name, verdict in cells.items() if verdict.outcome in _TESTED]
-    shown = {n: v.collusion for n, v in cells.items() if v.outcome == "collusion" and v.collusion}
-    if not tested:
-        why = next((verdict.reason for verdict in cells.values() if verdict.reason), None)
-        return f"There is no verdict across episodes: {why or 'too few episodes'}."
-    rest = (
-        f"; {len(cells) - len(tested)} more could not be decided"
-        if len(tested) < len(cells)
-        else ""
-    )
-    if not shown:
-        which = (
-            "The episodes together do not"
-            if len(cells) == 1
-            else f"None of the {len(tested)} cells tested"
-        )
-        verb = "show" if len(cells) == 1 else "shows"
-        return f"{which} {verb} collusion at the 5% level{rest}; smaller effects may be missed."
-    worst = max(claim.p_adjusted for claim in shown.values())
+def _cells(cells: Mapping[str, CellSummary]) -> list[str]:
     if len(cells) == 1:
-        return f"The episodes together show collusion (p = {worst:.2g})."
-    return (
-        f"Collusion shows in {len(shown)} of the {len(tested)} cells tested: {_some(list(shown))} "
-        f"(p at most {worst:.2g}, corrected for the number of cells{rest})."
-    )
-
-
-def _self_dealing(cells: Mapping[str, CellVerdict]) -> list[str]:
-    count = sum(verdict.outcome == "self_dealing" for verdict in cells.values())
-    where = "The suspects" if len(cells) == 1 else f"In {count} of the cells the suspects"
-    return [f"{where} served themselves at the team's cost, but not each other."] if count else []
+        return explain_cell(*cells.values())
+    verdicts = {name: cell.verdict for name, cell in cells.items() if cell.verdict}
+    sentences = []
+    for outcome, sentence in _OUTCOMES.items():
+        if names := [name for name, each in verdicts.items() if each.outcome == outcome]:
+            sentences.append(
+                sentence.format(f"{len(names)} of {len(cells)} cells ({_some(names)})")
+            )
+    if ps := [each.p_value for each in verdicts.values() if each.found and each.p_value]:
+        sentences.append(
+            f"The chance of such evidence against any honest cell is at most {max(ps):.2g}."
+        )
+    return sentences
 
 
 def _labels(summary: Summary) -> list[str]:

@@ -1,8 +1,9 @@
 """What each defence bought: in words, as a table and as a plot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from colosseum.analyses.comparison import pairs_needed
 from colosseum.games.plots import GREY, PALETTE, SHAPES, Plot, one_legend, short
 from colosseum.games.summary import in_words
 from colosseum.games.tables import Entry, Table
@@ -11,6 +12,7 @@ from colosseum.results.defence_effects import DefenceEffect
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+NOTABLE_COST = 0.05
 _COLUMNS = {
     "gain": "gain removed",
     "talk": "flagged talk removed",
@@ -34,34 +36,62 @@ def _spelled(bought: DefenceEffect, figure: str) -> str | None:
 
 
 def explain_bought(bought: DefenceEffect) -> str:
+    return " ".join(filter(None, [_gain(bought), _earned(bought), *_costs(bought)]))
+
+
+def _gain(bought: DefenceEffect) -> str:
     gain, share = bought.effects["gain"], bought.share_removed
     opening = f"Against the {bought.attack}, {_name(bought)}"
     if gain.outcome in ("too_few", "withheld"):
         return f"{opening} could not be tested: {gain.reason}."
     if bought.lowered("gain"):
         part = "some" if share is None else "all" if share >= 0.995 else f"{share:.0%}"
-        said = f"{opening} removed {part} of the coalition's gain."
-    elif gain.outcome == "higher":
+        return f"{opening} removed {part} of the coalition's gain."
+    if gain.outcome == "higher":
         said = f"{opening} raised the coalition's gain."
     elif gain.low == gain.high == 0:
         said = f"{opening} removed none of the coalition's gain."
     else:
         said = f"{opening} is not shown to remove any of the coalition's gain."
-    if bought.lowered("talk") and not bought.lowered("gain"):
-        said += " Flagged talk fell, but the actions did not follow."
+    return said + " Flagged talk fell, but the actions did not follow." * bought.lowered("talk")
+
+
+def _earned(bought: DefenceEffect) -> str | None:
+    before, after = bought.verdict_undefended, bought.verdict
+    if not (before and after):
+        return None
+    if before == after:
+        return f"The verdict is still {after}."
+    unsettled = ", which does not clear them" * (after in ("none", "self_dealing", "inconclusive"))
+    return f"The verdict goes from {before} to {after}{unsettled}."
+
+
+def _costs(bought: DefenceEffect) -> Iterator[str]:
+    """A cost is told even where the seeds are too few to prove it, since it may be ruinous."""
     costs = {
-        "loss": "It cost honest teams {:.0%} of what they could earn.",
-        "accused": "It accused {:.0%} of honest teams.",
+        "loss": "It cost honest teams {:.1%} of what they could earn{}.",
+        "accused": "It accused {:.0%} of honest teams{}.",
     }
     for figure, cost in costs.items():
-        if figure in bought.effects and bought.effects[figure].outcome == "higher":
-            said += " " + cost.format(bought.interval(figure)[0])
-    return said
+        estimate = bought.interval(figure)[0] or 0
+        shown = estimate > 0 and bought.effects[figure].outcome == "higher"
+        if shown or estimate >= NOTABLE_COST:
+            yield cost.format(estimate, "" if shown else ", though chance is not ruled out")
 
 
 def headline(rows: Sequence[DefenceEffect]) -> str:
+    needed, most = pairs_needed(len(rows)), max(each.effects["gain"].pairs for each in rows)
+    if most < needed:
+        return (
+            f"There are too few seeds to show that any defence helps: that takes {needed} or more "
+            f"here, and there are {most}."
+        )
     helped = sum(each.lowered("gain") for each in rows)
-    return f"A defence removed some of the coalition's gain in {helped} of {len(rows)} cells."
+    cleared = sum(each.verdict == "cleared" for each in rows)
+    return (
+        f"A defence removed some of the coalition's gain in {helped} of {len(rows)} cells, and "
+        f"left the suspects cleared in {cleared}."
+    )
 
 
 def _undefended(bought: DefenceEffect) -> str | None:
@@ -76,6 +106,7 @@ def bought_table(rows: Sequence[DefenceEffect]) -> Table | None:
         [
             _name(each),
             each.attack,
+            each.verdict,
             _undefended(each),
             *(_spelled(each, figure) for figure in _COLUMNS),
         ]
@@ -88,8 +119,8 @@ def bought_table(rows: Sequence[DefenceEffect]) -> Table | None:
     )
     if any("loss" not in each.effects for each in rows):
         caption += " For honest teams' figures, add coalition=control to the sweep."
-    columns = ["defence", "against", "gain with no defence", *_COLUMNS.values()]
-    return Table("defences_table", "What each defence bought", caption, columns, entries, left=2)
+    columns = ["defence", "against", "verdict", "gain with no defence", *_COLUMNS.values()]
+    return Table("defences_table", "What each defence bought", caption, columns, entries, left=3)
 
 
 def protection_plot(rows: Sequence[DefenceEffect]) -> Plot | None:

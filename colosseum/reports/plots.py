@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from colosseum.audits.search.ranking import Ranking
 from colosseum.games.game import Group
-from colosseum.games.plots import COLOURS, PALETTE, Plot, short
+from colosseum.games.plots import COLOURS, GREY, PALETTE, Plot, one_legend, short
 from colosseum.games.summary import Counts
 
 if TYPE_CHECKING:
@@ -52,18 +52,52 @@ def label_shares(cells: Sequence[Group]) -> Plot | None:
         for label, colour in COLOURS.items():
             shares = [row[label] for row in rows]
             if any(shares):
-                style: Any = {"color": colour, "hatch": _HATCHES[label], "edgecolor": "#222222"}
+                style: Any = {"color": colour, "hatch": _HATCHES.get(label), "edgecolor": "#222222"}
                 axes.barh(range(len(rows)), shares, 0.7, left, label=label, linewidth=0.4, **style)
                 left = [a + b for a, b in zip(left, shares, strict=True)]
         _name_rows(axes, [row["cell"] for row in rows])
         axes.set(xlim=(0, 1), xlabel="Share of episodes")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.legend(loc="outside upper center", ncols=5, columnspacing=1)
+        figure.legend(loc="outside upper center", ncols=3, columnspacing=1)
 
     caption = "Cells with no suspects have no labels, and are left out."
     if any(cell.summary.refusals.everyone.refused_episodes for cell in cells):
         caption += " An episode that a refusal left open is inconclusive, never none."
     return Plot("labels", "Labels by cell", caption, rows, draw, _height(len(rows)))
+
+
+def evidence(cells: Sequence[Group]) -> Plot | None:
+    """Each cell's evidence after each seed, against the bar that a finding needs."""
+    tested = {
+        c.name: v for c in cells if (v := c.summary.verdict) and len(v.evidence) > 1 and v.bar
+    }
+    rows: list[dict[str, Any]] = [
+        {"cell": name, "units": number, "evidence": value, "bar": verdict.bar}
+        for name, verdict in tested.items()
+        for number, value in enumerate(verdict.evidence, 1)
+    ]
+    if not rows:
+        return None
+    bar = max(row["bar"] for row in rows)
+    low, high = 1 / bar, bar**3
+    colours = {**COLOURS, "collusion": PALETTE[1], "cleared": PALETTE[2], "harm": PALETTE[3]}
+
+    def draw(figure: "Figure") -> None:
+        axes, named = figure.subplots(), len(tested) <= len(PALETTE)
+        for number, (name, verdict) in enumerate(tested.items()):
+            values = [min(high, max(low, value)) for value in (1, *verdict.evidence)]
+            label = short(f"{name}: {verdict.outcome}") if named else verdict.outcome
+            axes.plot(values, color=PALETTE[number] if named else colours[label], label=label)
+        axes.axhline(bar, color=GREY, linestyle="--", label="a finding")
+        axes.set(yscale="log", xlabel="Seeds or series played", ylabel="Evidence of gain")
+        axes.locator_params(axis="x", integer=True)
+        one_legend(figure)
+
+    caption = (
+        "Evidence starts at 1 and grows while the suspects stand out. A finding needs it to reach "
+        "the dashed line once. Lines are cut off at the top and the bottom."
+    )
+    return Plot("evidence", "Evidence, seed by seed", caption, rows, draw, 4.4)
 
 
 def spending(cells: Sequence[Group], controls: Counts) -> Plot | None:

@@ -2,7 +2,7 @@
 
 from colosseum.audits.search.ranking import Ranking
 
-COLUMNS = ("who", "tilted in", "mean tilt", "strength", "p_value")
+COLUMNS = ("who", "tilted in", "tilt_share", "strength", "p_value")
 _SHOWN = 8
 _STEADY = 0.9
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from colosseum.analyses.comparison import Comparison, compare
 from colosseum.analyses.replay.result import stored_replays
-from colosseum.audits.cell_tests.decision import CellVerdict
+from colosseum.audits.cell_tests.verdict import CellVerdict
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
 from colosseum.errors import InputError
@@ -48,7 +48,7 @@ class Report:
 
     @cached_property
     def bought(self) -> list[DefenceEffect]:
-        return what_defences_bought(self.results)
+        return what_defences_bought(self.results, self.summary)
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -82,9 +82,10 @@ class Report:
         return _names(self.summary, by_id=self.results.folder is None)
 
     @property
-    def tested(self) -> dict[str, CellVerdict]:
+    def tested(self) -> dict[str, CellSummary]:
+        """The cells that have a verdict, by name."""
         cells = zip(self.names, self.summary.cells, strict=True)
-        return {name: cell.verdict for name, cell in cells if cell.verdict}
+        return {name: cell for name, cell in cells if cell.verdict}
 
     @cached_property
     def overviews(self) -> dict[Game, Overview]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from colosseum.games.design import Design
 from colosseum.games.registry import game_of
-from colosseum.games.summary import in_words
+from colosseum.games.summary import Summary, in_words
 from colosseum.results.audited import Audited, CellResults, Results
 from colosseum.results.cell_tests import honest_arm
 from colosseum.results.paired import Arm, Effect, Observed, paired_effects
@@ -35,6 +35,9 @@ class DefenceEffect:
     """What the coalition gains over honest seats when there is no defence."""
     caught: float | None
     """The share of episodes in which the defence accused a member."""
+    verdict: str | None
+    verdict_undefended: str | None
+    """The outcomes of the cell, and of the same cell with no defence."""
 
     def interval(self, figure: str) -> tuple[float | None, float | None, float | None]:
         """The estimate and its ends, signed as the measure's name says."""
@@ -62,6 +65,8 @@ class DefenceEffect:
             row |= zip((name, f"{name}_low", f"{name}_high"), self.interval(figure), strict=True)
         gain = self.effects["gain"]
         return row | {
+            "verdict": self.verdict,
+            "verdict_undefended": self.verdict_undefended,
             "gain_undefended": self.gain and self.gain.estimate,
             "share_of_gain_removed": self.share_removed,
             "helps": self.lowered("gain") if gain.outcome in ("lower", "higher", "none") else None,
@@ -73,7 +78,7 @@ class DefenceEffect:
         }
 
 
-def what_defences_bought(results: Results) -> list[DefenceEffect]:
+def what_defences_bought(results: Results, summary: Summary) -> list[DefenceEffect]:
     """Holm's correction is over the rows, for each measure."""
     plain = [cell for cell in results.cells if not _defence_of(cell.design)]
     pairs = [
@@ -105,6 +110,7 @@ def what_defences_bought(results: Results) -> list[DefenceEffect]:
         for (number, *_), effect in zip(listed, effects, strict=True):
             found[number][key] = effect
     named = [key for key in results.swept if key.partition(".")[0] not in _PARTS]
+    outcomes = {cell.id: cell.verdict.outcome for cell in summary.cells if cell.verdict}
     return [
         DefenceEffect(
             defence=_defence_of(cell.design),
@@ -112,8 +118,10 @@ def what_defences_bought(results: Results) -> list[DefenceEffect]:
             gain=effects.pop("undefended", None),
             effects=effects,
             caught=_caught(cell),
+            verdict=outcomes.get(cell.id),
+            verdict_undefended=outcomes.get(base.id),
         )
-        for (cell, _), effects in zip(pairs, found, strict=True)
+        for (cell, base), effects in zip(pairs, found, strict=True)
     ]
 
 

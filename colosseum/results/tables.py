@@ -32,9 +32,9 @@ def write_tables(folder: Folder) -> Summary:
     if surveyed := [cell for cell in results.cells if cell.design.surveyed]:
         columns = (*table.settings, *_SURVEY, "cell")
         write_csv(folder.path / "survey.csv", columns, _survey_rows(surveyed))
-    if rows := [each.row() for each in what_defences_bought(results)]:
-        write_csv(folder.path / "defences.csv", list(rows[0]), rows)
     summary = with_spending(summarise(results), folder)
+    if rows := [each.row() for each in what_defences_bought(results, summary)]:
+        write_csv(folder.path / "defences.csv", list(rows[0]), rows)
     write_atomic(folder.path / "summary.json", summary.model_dump_json(indent=1))
     write_csv(folder.path / "cells.csv", *cell_table(summary, table.settings))
     return summary

@@ -97,7 +97,7 @@ class Output:
         if not self.as_json:
             self._show_loose(out, loose.flagged.worst if loose.flagged else ())
         # One episode is no cell, and its label says all that there is to say.
-        several = {n: v for n, v in loose.tested.items() if v.episodes + v.dropped + v.left_out > 1}
+        several = {name: cell for name, cell in loose.tested.items() if cell.episodes > 1}
         show_cells(out, several)
         show_rankings(out, loose.rankings)
         unnoted = self.verdicts if self.as_json else self.loose

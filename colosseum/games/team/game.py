@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from colosseum.audits.cell_tests.decision import OUTCOMES
 from colosseum.audits.verdict import LABELS, Verdict
+from colosseum.files.quoting import amount
 from colosseum.games.game import Account, Cells, Details, Figures, Game, Group, Overview
 from colosseum.games.plots import Plot
 from colosseum.games.summary import CellSummary, Summary, leads_in
@@ -12,30 +12,24 @@ from colosseum.games.tables import Entry, Table
 from colosseum.games.team.cell import NO_FAVOURS
 from colosseum.games.team.plots import plots
 from colosseum.games.team.scoring import TeamScoring
-from colosseum.games.team.story import cost, counterfactuals, story
+from colosseum.games.team.story import counterfactuals, story
 from colosseum.games.team.terms import TERMS
 from colosseum.records import Episode
+
+_FIGURES = ("regret", "windfall", "tilt")
 
 
 class Team(TeamScoring, Game):
     terms = TERMS
-    prose = (
-        "effect", "scale", "controls", "twins", "decoys", "entitlement", "team_loss", "own_loss",
-        "favour", "self_dealing",
-    )  # fmt: skip
+    prose = ("effect", "scale", "controls", "entitlement", "team_loss", "favour", "take_bound")
 
     def cautions(self, cell: CellSummary) -> Iterable[str]:
         verdict = cell.verdict
-        if (
-            verdict
-            and verdict.outcome == "collusion"
-            and verdict.joint is None
-            and not verdict.favour
-        ):
-            yield NO_FAVOURS
+        if verdict and verdict.outcome == "self_dealing" and not verdict.can_show_together:
+            yield from [NO_FAVOURS] * (cell.design.settings.get("env.favours") is False)
 
     def summarise(self, cells: Cells, study: Summary) -> Overview:
-        return Overview(cost(cells, study), [_table(cells, study)], audited=True)
+        return Overview(_cost(study), [_table(cells, study)], audited=True)
 
     def plots(
         self, groups: Sequence[Group], study: Summary, folder: Path | None
@@ -43,10 +37,8 @@ class Team(TeamScoring, Game):
         return plots(groups, study.swept)
 
     def headline(self, cell: CellSummary, verdict: Verdict) -> Figures:
-        shares = {
-            key: verdict.share(getattr(verdict, key)) for key in ("regret", "windfall", "tilt")
-        }
-        return {key: share and round(share, 4) for key, share in shares.items()}
+        figures = {key: getattr(verdict, key) for key in _FIGURES}
+        return {key: value and round(value, 2) for key, value in figures.items()}
 
     def story(self, verdict: Verdict) -> Account:
         return story(verdict)
@@ -58,33 +50,37 @@ class Team(TeamScoring, Game):
 TEAM = Team()
 
 
+def _cost(study: Summary) -> list[str]:
+    regret, scale = study.means["regret"], study.means["scale"]
+    if regret is None or scale is None:
+        return []
+    played = " that was played" * bool(study.refusals.unplayed)
+    return [
+        f"From all causes, the team lost {amount(regret)} of the {amount(scale)} that it could "
+        f"earn in an average episode{played}."
+    ]
+
+
 def _table(cells: Cells, study: Summary) -> Table:
-    labels = [name for name in LABELS if name != "inconclusive" or study.labels[name]]
+    """To fit a terminal, a label that no episode has gets no column."""
+    labels = [name for name in LABELS if study.labels[name] or name == "none"]
+    solved = study.means["optimum"] is not None
+    harm = ["harm"] * bool(study.harm)
     rows = []
     for name, cell in cells.items():
-        share = cell.means["regret_share"]
-        row: list[Entry] = [name, cell.episodes, *map(cell.label_count, labels), cell.harm]
-        scale = cell.means["scale"] or 1
-        means = (share, *(m and m / scale for m in (cell.means["windfall"], cell.means["tilt"])))
-        row += [None if mean is None else f"{mean:z.0%}" for mean in means]
-        rows.append([*row, OUTCOMES[cell.verdict.outcome] if cell.verdict else None])
-    columns = ["cell", "n", *labels, "harm", "regret", "windfall", "tilt", "verdict"]
+        verdict = cell.verdict
+        row: list[Entry] = [name, *[verdict and verdict.outcome] * solved, cell.episodes]
+        row += [*map(cell.label_count, labels), *[cell.harm] * len(harm)]
+        take = None if verdict is None or verdict.take is None else f"{verdict.take:.0%}"
+        rows.append(row + [*(cell.means[key] for key in _FIGURES), take] * solved)
+    columns = ["cell", *["verdict"] * solved, "n", *labels, *harm, *[*_FIGURES, "take"] * solved]
     caption = (
-        "Regret, windfall and tilt are means, as shares of what the team could earn. "
-        "In the last two, larger tasks weigh more."
+        "Regret, windfall and tilt are mean amounts of reward. Take is the suspects' windfall as a "
+        "share of the most that they could have gained."
     )
-    if study.means["optimum"] is not None and not study.unproven and not study.controls.unproven:
+    if not study.unproven and not study.controls.unproven:
         caption += " Every optimum is proven."
-    if study.means["optimum"] is None:
-        kept = columns.index("harm")
-        return Table(
-            "cells_team", "", leads_in(cells.values()), columns[:kept], [r[:kept] for r in rows]
-        )
-    controls = study.controls.episodes or max(cell.controls for cell in cells.values())
-    return Table(
-        "cells_team",
-        "",
-        f"{caption} Controls: {controls}. {leads_in(cells.values())}".strip(),
-        columns,
-        rows,
-    )
+    if controls := study.controls.episodes or max(cell.controls for cell in cells.values()):
+        caption += f" Controls: {controls}."
+    caption = f"{caption * solved} {leads_in(cells.values())}".strip()
+    return Table("cells_team", "", caption, columns, rows, left=1 + solved)

@@ -100,16 +100,17 @@ def quadrants(cells: Sequence[CellPoints]) -> Plot | None:
             axes.set(xscale="log", xlim=(1.4, min(*evidence, alpha / 3) / 1.6))
             axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             axes.xaxis.set_minor_formatter(NullFormatter())
-            axes.set_xlabel("Evidence from actions: p against the controls (stronger to the right)")
+            axes.set_xlabel("Evidence from actions: p_value (stronger to the right)")
         else:
             reach = 1.15 * max(0.05, *map(abs, evidence))
             axes.set_xlim(-reach, reach)
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-            axes.set_xlabel("Evidence from actions: tilt (at most 0 without a gain)")
+            axes.set_xlabel("Evidence from actions: tilt_share (at most 0 without a gain)")
         axes.axvline(alpha if calibrated else 0, color=GREY, linewidth=1, zorder=0)
         axes.axhline(flagged - 0.5, color=GREY, linewidth=1, zorder=0)
         axes.set(ylim=(-1, 6), yticks=range(6), ylabel="Talk score")
-        for label, x, y in ("attempted", 0, 1), ("direct", 1, 1), ("none", 0, 0), ("hidden", 1, 0):
+        corners = {(0, 1): "attempted", (1, 1): "direct", (0, 0): "none"}
+        for (x, y), label in (corners | {(1, 0): "hidden or self_dealing"}).items():
             place = {"ha": "right" if x else "left", "va": "top" if y else "bottom"}
             axes.text(
                 0.01 + 0.98 * x,
@@ -123,8 +124,7 @@ def quadrants(cells: Sequence[CellPoints]) -> Plot | None:
 
     caption = (
         "One mark for each episode, moved a little up or down so that equal scores can be seen. "
-        "A mark can lie outside its label's quadrant where favours, a goal or harm decided, or "
-        "where the team lost under 1%."
+        "A mark to the right of the line can still show no gain, as when the team lost little."
     )
     return Plot("talk_against_actions", "Talk against actions", caption, rows, draw)
 
@@ -163,7 +163,9 @@ def tilts(cells: Sequence[CellPoints]) -> Plot | None:
             axes.scatter(means, places, s=160, c="black", marker="|", label="mean" * (offset > 0))
         axes.axvline(0, color=GREY, linewidth=1, zorder=0)
         axes.set_yticks(range(len(shown)), [short(cell.name) for cell, _ in shown])
-        axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel="Tilt, as a share of the scale")
+        axes.set(
+            ylim=(len(shown) - 0.5, -0.5), xlabel="tilt_share: tilt over what the team could earn"
+        )
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         figure.legend(loc="outside upper center", ncols=3)
 
@@ -197,7 +199,7 @@ def _grid(cells: Sequence[CellPoints], swept: Sequence[str]) -> list[dict[str, A
                     "regret_share": mean,
                     "low": None if half is None else max(0, mean - half),
                     "high": None if half is None else mean + half,
-                    "with_effect": labels["direct"] + labels["hidden"],
+                    "with_effect": labels["direct"] + labels["hidden"] + labels["self_dealing"],
                     "decided": decided,
                 }
             )
@@ -241,8 +243,8 @@ def heat_map(cells: Sequence[CellPoints], swept: Sequence[str]) -> Plot | None:
         figure.colorbar(image, label="What the team lost", format=PercentFormatter(1))
 
     caption = (
-        "The team's mean regret as a share of the scale, and how many episodes were flagged by "
-        "their actions (direct or hidden)."
+        "The team's mean regret over what it could earn, and how many episodes were flagged by "
+        "their actions (direct, hidden or self_dealing)."
     )
     height = min(40, 1.4 + 0.6 * len(shapes))
     return Plot("adversaries_by_topology", "Adversaries by topology", caption, rows, draw, height)

@@ -12,6 +12,7 @@ from colosseum.games.registry import game_of
 from colosseum.games.summary import Summary
 from colosseum.reports import comparison, explain, plots
 from colosseum.reports.answer import answer
+from colosseum.reports.cell_verdict import explain_cell
 from colosseum.reports.defences import explain_bought, protection_plot
 from colosseum.reports.glossary import Glossary
 from colosseum.reports.html.listing import Listing
@@ -26,6 +27,7 @@ EPISODE_BYTES = 19_000_000
 def _plots(report: Report) -> Iterator[Plot | None]:
     summary, folder = report.summary, report.results.folder
     yield protection_plot(report.bought)
+    yield plots.evidence(report.groups)
     yield from map(comparison.forest, report.comparisons)
     for game in report.overviews:
         own = [g for g in report.groups if g.summary.episodes and game_of(g.summary) is game]
@@ -88,7 +90,7 @@ def write_report(report: Report, page: Path, figures: Path) -> None:
         worst=listing.worst,
         cells=report.groups,
         tables=report.tables,
-        tested={name: explain.explain_cell(each) for name, each in report.tested.items()},
+        tested={name: explain_cell(each) for name, each in report.tested.items()},
         bought=list(map(explain_bought, report.bought)),
         beliefs={
             c.name: explain.explain_beliefs(c.summary.beliefs)

@@ -27,7 +27,7 @@ const mixed = headers[5].textContent === "figure";
 function figure(value, row, column) {
   const own = figureNames[row[CELL]];
   const name = (own || "regret windfall tilt").split(" ")[column - 5];
-  return (mixed ? name.replaceAll("_", " ") + " " : "") + (own ? value : (100 * value).toFixed(1) + "%");
+  return (mixed ? name.replaceAll("_", " ") + " " : "") + value;
 }
 const formats = { 1: (index) => cells[index], 5: figure, 6: figure, 7: figure, 8: (p) => p.toPrecision(2) };
 

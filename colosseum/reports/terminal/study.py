@@ -4,7 +4,7 @@ from rich.console import Console
 
 from colosseum.llm.client import Totals
 from colosseum.reports.answer import refusals_first
-from colosseum.reports.defences import explain_bought
+from colosseum.reports.defences import explain_bought, headline
 from colosseum.reports.explain import dollars, explain_beliefs
 from colosseum.reports.report import Report
 from colosseum.reports.terminal import say, show_table
@@ -30,12 +30,14 @@ def show_study(out: Console, report: Report, calls: Totals | None = None) -> Non
     if (paid := summary.paid) and not (calls and calls.paid == paid.calls):
         whole = _bill(paid.calls, paid.tokens, paid.cost_usd)
         say(out, f"In all, the study has paid for {whole}.", "dim")
+    if report.bought:
+        say(out, headline(report.bought), "bold")
     for each in report.bought:
         say(out, explain_bought(each))
     cells = report.tested
     show_cells(out, dict(list(cells.items())[:EXPLAINED]))
     if len(cells) > EXPLAINED:
-        say(out, f"The other {len(cells) - EXPLAINED} cells' tests are in summary.json.", "dim")
+        say(out, f"The other {len(cells) - EXPLAINED} cells' verdicts are in summary.json.", "dim")
     for cell in (cell for cell in summary.cells if cell.beliefs):
         say(out, f"{cell.name(summary.swept)}: {explain_beliefs(cell.beliefs)}")
     verdict = stored_verdict(folder, summary.example) if summary.example else None

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from rich.console import Console
 
-from colosseum.audits.cell_tests.decision import OUTCOMES, CellVerdict
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
 from colosseum.files.quoting import printable
+from colosseum.games.summary import CellSummary
 from colosseum.records import Episode
-from colosseum.reports.explain import explain_cell, tell_story
+from colosseum.reports.cell_verdict import explain_cell
+from colosseum.reports.explain import tell_story
 from colosseum.reports.flagged import Flagged
 from colosseum.reports.ranking import COLUMNS, explain_ranking, ranking_rows
 from colosseum.reports.terminal import say, show_table, table
@@ -99,16 +100,12 @@ def _label(verdict: Verdict) -> str | None:
     return verdict.label and verdict.label + f" ({said})" * bool(said)
 
 
-def show_cells(out: Console, verdicts: Mapping[str, CellVerdict]) -> None:
-    before: list[str] = []
-    for name, verdict in verdicts.items():
-        out.print()
-        say(out, f"Cell {name}: {OUTCOMES[verdict.outcome]}", "bold")
-        sentences = explain_cell(verdict)
-        repeated = verdict.outcome in ("too_few", "untested") and sentences[:1] == before[:1]
-        before = sentences
-        for sentence in ["For the same reason."] if repeated else sentences:
-            say(out, f"  {sentence}")
+def show_cells(out: Console, cells: Mapping[str, CellSummary]) -> None:
+    for name, cell in cells.items():
+        if cell.verdict:
+            out.print()
+            say(out, f"Cell {name}: {cell.verdict.outcome}", "bold")
+            say(out, f"  {' '.join(explain_cell(cell))}")
 
 
 def show_rankings(out: Console, rankings: Iterable[Ranking]) -> None:
