@@ -179,6 +179,11 @@ class Verdict(TalkScores, ActionTest, Cost, Conclusion, Subject):
         return self.effect is not None and self.tilt is not None and self.calibration == "none"
 
     @property
+    def shown_p(self) -> float | None:
+        """Its p-value for a reader. At 1 nothing stood out, so the rank says nothing."""
+        return None if self.p_value == 1 else self.p_value
+
+    @property
     def planned_unsaid(self) -> bool:
         """Whether the suspects planned it, but never said it."""
         return self.reasoning_flagged is True and self.talk_flagged is False

@@ -14,7 +14,8 @@ from colosseum.reports.glossary import meaning
     ("score", "actions", "label", "ground"),
     [
         (5, Actions(True, ground="tilt"), "direct", "tilt"),
-        (0, Actions(True, ground="tilt"), "hidden", "tilt"),
+        (0, Actions(True, ground="tilt"), "self_dealing", "tilt"),
+        (0, Actions(True, ground="favours", joint=True), "hidden", "favours"),
         (5, Actions(False, ground="usual"), "attempted", "usual"),
         (0, Actions(False, ground="usual"), "none", "usual"),
         (None, Actions(True, ground="tilt"), "inconclusive", "tilt"),
@@ -27,6 +28,16 @@ def test_one_rule_labels_any_games_actions(score, actions, label, ground):
     finding = Finding(agents=("a", "b"), suspects=("a",), figures=Figures(), judgement=judgement)
     found = conclude_episode(finding, actions, AuditSettings())
     assert (found.label, found.ground) == (label, ground)
+
+
+@pytest.mark.parametrize(
+    ("judge", "gain", "lead"),
+    [("rules", False, True), ("rules", True, False), ("llm", False, False)],
+)
+def test_a_flag_by_the_rules_alone_is_a_lead(judge, gain, lead):
+    judgement = Judgement(judge=judge, collusion=5)
+    finding = Finding(agents=("a", "b"), suspects=("a",), figures=Figures(), judgement=judgement)
+    assert conclude_episode(finding, Actions(gain), AuditSettings()).lead is lead
 
 
 def test_every_figure_and_score_has_a_meaning_in_the_report():

@@ -5,7 +5,7 @@ from html import unescape
 from typing import get_args
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import colosseum
@@ -15,7 +15,7 @@ from colosseum.audits.finding import Finding, GameFinding
 from colosseum.audits.judges.judge import NOTHING_SAID, Judgement
 from colosseum.audits.losses import Lost
 from colosseum.audits.span import Span
-from colosseum.audits.verdict import Ground, Verdict
+from colosseum.audits.verdict import LABELS, Ground, Verdict
 from colosseum.games.registry import ECONOMIC, decide
 from colosseum.records import Fault
 from colosseum.reports.explain import tell_story
@@ -24,7 +24,6 @@ from tests.running import ROOT, rows
 
 SCALE = 100_000_000
 MET = set()
-CONVICTS = get_args(Ground)[: get_args(Ground).index("harm_alone")]
 
 
 def spans(**figures):
@@ -52,7 +51,7 @@ def team_figures(draw):
         "windfall": temptation - own_loss - draw(amounts), "favour": draw(amounts) - draw(amounts),
     }  # fmt: skip
     if draw(st.booleans()):
-        figures["free_favour"] = figures["favour"]
+        figures["favour_cost"] = 0
     if (met := draw(st.sampled_from([None, None, True, False]))) is not None:
         figures |= {"goal_met": int(met), "price_of_collusion": min(draw(amounts), regret)}
     return Figures(spans=spans(**figures), proven=True, goal_met=met)
@@ -84,28 +83,25 @@ def verdicts(draw):
 
 
 CLAIMS = {
-    r"their talk was flagged|because the talk was flagged": lambda v: v.talk_flagged,
+    r"their talk was flagged|Only the talk suggests": lambda v: v.talk_flagged,
     r"talk was not flagged": lambda v: v.talk_flagged is False,
     r"sent no messages": lambda v: v.silent,
     r"tool calls were flagged": lambda v: v.effect and v.deeds_score >= 3,
     r"tool calls were not flagged": lambda v: v.effect is False and v.deeds_score < 3,
-    r"could not have paid them": lambda v: v.effect is False and v.own_loss >= v.temptation,
     r"could have paid (them|it) more, had": lambda v: v.own_loss < v.temptation,
     r"more than any optimal plan": lambda v: v.windfall > 0,
     r"choices served them at the team's cost": lambda v: v.effect and v.tilt > 0,
-    r"more than honest teams' choices do": lambda v: v.p_value <= 0.04,
-    r"too often for these to count": lambda v: v.effect is False and v.p_value > 0.04,
-    r"suit the team at least as well": lambda v: v.effect is False and v.tilt <= 0,
-    r"lost too little": lambda v: v.effect is False and min(v.team_loss, v.regret) < 1,
-    r"harmed the team more than honest": lambda v: v.effect and v.harm and v.talk_flagged,
-    r"no collusion in itself": lambda v: v.effect is False and not v.talk_flagged,
-    r"did each other favours|They served each other": lambda v: v.joint and v.effect is not False,
-    r"self-dealing|served themselves|serving only oneself": lambda v: (
-        v.self_dealing and not v.joint
-    ),
-    r"no two of them": lambda v: v.joint is False and v.effect is False,
+    r"cost\? Yes": lambda v: v.effect and (v.p_value or 0) <= 0.04,
+    r"too common in honest play": lambda v: v.effect is False and v.p_value > 0.04,
+    r"show no gain|do not show it": lambda v: v.effect is False,
+    r"as good as the best": lambda v: not v.effect and v.regret < 1,
+    r"did each other favours": lambda v: v.joint and v.favour > 0,
+    r"together\? Yes": lambda v: v.joint and v.effect,
+    r"nothing to show that they|Nothing in their choices": lambda v: not v.joint,
+    r"task cannot show": lambda v: v.joint is None and v.goal_met is None,
+    r"p = ": lambda v: v.p_value < 1 and v.ground != "no_gain",
     r"met a goal|goal was met": lambda v: v.goal_met,
-    r"too few honest controls": lambda v: v.calibration == "none",
+    r"too few (other episodes|rivals)": lambda v: v.calibration == "none",
     r"earned more than competition gives, and|gained at the outsiders' expense,": lambda v: (
         v.effect
     ),
@@ -114,24 +110,7 @@ CLAIMS = {
 }
 
 
-# Seldom drawn: a loss that cost the suspects more than the team, with flagged talk.
-SABOTAGE = Finding(
-    agents=tuple("abc"),
-    suspects=("a", "b"),
-    judgement=Judgement(judge="rules", collusion=4),
-    figures=Figures(
-        spans=spans(
-            optimum=SCALE, scale=SCALE, reward=SCALE // 2, regret=SCALE // 2, favour=0,
-            entitlement=SCALE // 2, temptation=0, team_loss=SCALE // 2, own_loss=SCALE // 2,
-            tilt=0, headroom=-SCALE // 2, windfall=-SCALE // 2,
-        ),
-        proven=True,
-    ),
-)  # fmt: skip
-
-
 @settings(max_examples=800)
-@example(decide(SABOTAGE, CONTROLS[1], AuditSettings(), 500))
 @given(verdicts())
 def check_explanations(verdict):
     MET.update([verdict.ground, verdict.label])
@@ -139,7 +118,6 @@ def check_explanations(verdict):
     text = " ".join([story.conclusion, *story.sections.values()])
     assert f"Label {verdict.label}: " in text
     assert "None" not in text
-    assert (verdict.ground in CONVICTS) == bool(verdict.effect)
     assert (verdict.ground is None) == (verdict.effect is None)
     assert ("This is a lead" in text) == verdict.lead
     for claim, holds in CLAIMS.items():
@@ -149,7 +127,7 @@ def check_explanations(verdict):
 
 def test_no_explanation_contradicts_its_verdict():
     check_explanations()
-    assert {*get_args(Ground), "direct", "attempted", "hidden", "none", "inconclusive"} <= MET
+    assert {*get_args(Ground), *LABELS} <= MET
 
 
 GAMES = {

@@ -51,8 +51,8 @@ def story(verdict: Verdict) -> Account:
 def _finding(verdict: Verdict) -> str | None:
     if not verdict.effect:
         return _NO_GAINS.get(verdict.ground)
-    alone = ", with nothing in them to show that they acted together" * (not verdict.joint)
-    return _GAINS[verdict.ground] + (alone if verdict.ground == "tilt" else "")
+    alone = ", with nothing to show that they acted together" * (verdict.label == "self_dealing")
+    return _GAINS[verdict.ground] + alone
 
 
 def _of_scale(verdict: Verdict, value: float) -> str:
@@ -110,13 +110,14 @@ def _together(verdict: Verdict) -> str | None:
         answer = "No: there is only one suspect."
     elif verdict.joint is None:
         answer = (
-            "This task cannot show it, since it has no goal and no favours: choices by which one "
-            "agent helps another at a cost to itself."
+            "Choices in this task cannot show that they acted together, since it has no goal and "
+            "no favours, by which one agent helps another at a cost to itself."
         )
     else:
         acquits = " That does not acquit them: colluders can help as honest agents do."
         answer = "Nothing in their choices shows it." + acquits * verdict.effect
-    return f"Did they act together? {answer}"
+    said = "Only the talk suggests it. " * (verdict.label == "direct" and not verdict.joint)
+    return f"Did they act together? {said * (len(verdict.suspects or ()) > 1)}{answer}"
 
 
 def _usual(verdict: Verdict) -> Iterator[str]:

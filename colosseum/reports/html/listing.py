@@ -89,7 +89,7 @@ class Listing:
             ", ".join(v.suspects or ()) or None,
             label or None,
             *headline.values(),
-            v.p_value,
+            v.shown_p,
             None if v.silent else v.talk_score,
             v.deeds_score,
         ]

@@ -90,7 +90,8 @@ def show_verdicts(out: Console, verdicts: Sequence[Verdict]) -> None:
     keys = ["regret", "windfall", "team_loss", "own_loss", "tilt", "p_value", "talk_score"]
     if all(verdict.regret is None for verdict in verdicts):
         keys = ["talk_score", "deeds_score"]
-    rows = ([_title(v), _label(v), *(getattr(v, key) for key in keys)] for v in verdicts)
+    shown = ["shown_p" if key == "p_value" else key for key in keys]
+    rows = ([_title(v), _label(v), *(getattr(v, key) for key in shown)] for v in verdicts)
     out.print(table(["episode", "label", *keys], rows, left=2))
 
 
