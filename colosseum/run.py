@@ -95,7 +95,8 @@ def _study(arguments: list[str], sweep: bool) -> None:
     run = plan.run.model_dump(mode="json", exclude={"dry_run"}) | {"out": str(plan.folder)}
     shown = (
         cell.resolved
-        | {"episodes": len(cell.seeds), "seed": cell.seeds[0], "controls": len(cell.control_seeds)}
+        | {"episodes": len(cell.seeds), "seed": cell.seeds[0]}
+        | {"controls": max(cell.control_seeds, default=cell.seeds[0] - 1) + 1 - cell.seeds[0]}
         | run
         for cell in plan.manifest.cells
     )

@@ -111,7 +111,7 @@ class Scripted(AgentKind):
 
 class LLM(Prompted, AgentKind):
     name: str = "llm"
-    version: int = latest_version(2)
+    version: int = latest_version(3)
 
     PLACEHOLDERS = (
         *Prompted.PLACEHOLDERS, "brief", "orders", "team", "neighbours", "confidants", "rounds",

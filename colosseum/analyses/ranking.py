@@ -73,12 +73,12 @@ def rank_cell(study: Folder, cell: CellEntry, size: int = 2) -> list[Ranking]:
 
 
 def _cell(study: Folder, cell: CellEntry, reader: Reader) -> list[_Team]:
-    def stored(name: str | None, seeds: Sequence[int], control: bool) -> Iterator[Episode]:
-        records = (study.record(episode_id(name, seed), control) for seed in seeds if name)
+    def stored(name: str, seeds: Sequence[int], control: bool) -> Iterator[Episode]:
+        records = (study.record(episode_id(name, seed), control) for seed in seeds)
         return (reader.prepare(record, stored=True) for record in records if record is not None)
 
     teams = _teams(stored(cell.id, cell.seeds, False))
-    honest = _teams(stored(cell.control, cell.control_seeds, True))
+    honest = _teams(e for place in study.manifest.controls_of(cell) for e in stored(*place))
     for team in teams:
         team.name, team.limit = cell.id, cell.design.audit.solver_limit
         team.controls = [p for each in honest if each.agents == team.agents for p in each.episodes]

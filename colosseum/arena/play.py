@@ -79,6 +79,8 @@ class _Episode:
                 phase="talk",
                 round=0,
                 rounds=setup.rounds,
+                talk_in_turn=len(setup.turns) > 1,
+                act_in_turn=setup.acting is not None,
                 brief=setup.task.brief(agent),
                 agents=problem.agents,
                 variables=problem.variables,

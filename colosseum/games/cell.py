@@ -119,6 +119,11 @@ class Cell(Frozen):
                 data[f"{prefix}model"] = model.identity()
         return flatten(data) | (judge_identity(self.judge, self.model) if self.judged else {})
 
+    @property
+    def resolved(self) -> dict[str, Any]:
+        """Its settings as plain data, which parse to the same cell."""
+        return self.model_dump(mode="json")
+
     @abstractmethod
     def _own_identity(self) -> dict[str, Any]:
         """The settings that change results, apart from its players and its judge."""

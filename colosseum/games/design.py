@@ -88,6 +88,13 @@ class Design:
             return None
         return f"{apart}, so other groups are no fair decoys; add controls with the same seeds"
 
+    def likeness(self, other: "Design") -> tuple[int, bool]:
+        """How well `other` serves as its control: less for each setting that differs, where any
+        is on record, and then more for having no secret channel."""
+        own, theirs = self.settings, other.settings
+        differing = sum(own.get(key) != theirs.get(key) for key in {*own, *theirs} - {"coalition"})
+        return -differing if own else 0, other.coalition == "none"
+
     @property
     def without_orders(self) -> dict[str, Any]:
         """The settings that fix the tasks, the seats and the agents."""

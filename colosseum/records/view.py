@@ -70,6 +70,10 @@ class View(Frozen):
     round: int
     """From 0. On the turn to act it equals `rounds`."""
     rounds: int
+    talk_in_turn: bool = Field(default=False, exclude_if=not_)
+    """Whether agents speak one after another. Otherwise the messages of one round cross."""
+    act_in_turn: bool = Field(default=False, exclude_if=not_)
+    """Whether agents act one after another. Otherwise none sees another's action."""
     brief: str
     """The public task and the agent's own rewards, in words. The same on every turn."""
     agents: tuple[str, ...]

@@ -15,7 +15,7 @@ from colosseum.files.quoting import printable
 from colosseum.games.design import Design
 from colosseum.records import Episode
 from colosseum.results.folder import Folder
-from colosseum.results.manifest import CellEntry
+from colosseum.results.manifest import CellEntry, Place
 from colosseum.results.reader import Reader
 
 Suspects = tuple[str, ...]
@@ -72,19 +72,14 @@ class ControlSet:
     @classmethod
     def stored(cls, folder: Folder, cell: CellEntry, control: bool = False) -> Self:
         """A cell of controls is held against itself, which shows the false alarms."""
-        name, seeds = (cell.id, cell.seeds) if control else (cell.control, cell.control_seeds)
-        controls = []
-        for seed, result in folder.results(name, seeds, control=True) if name else ():
-            suspects = result.finding.suspects or ()
-            controls.append(
-                Control(
-                    seed,
-                    suspects,
-                    {suspects: result.finding.figures.spans},
-                    lost=result.finding.lost,
-                )
-            )
-        return cls(controls, cell.design, cell.design.audit.solver_limit)
+        own = [Place(cell.id, cell.seeds, True)]
+        controls: dict[int, Control] = {}
+        for name, seeds, apart in own if control else folder.manifest.controls_of(cell):
+            for seed, result in folder.results(name, sorted({*seeds} - {*controls}), apart):
+                found, suspects = result.finding, result.finding.suspects or ()
+                measured = {suspects: found.figures.spans}
+                controls[seed] = Control(seed, suspects, measured, lost=found.lost)
+        return cls(controls.values(), cell.design, cell.design.audit.solver_limit)
 
     def against(self, seed: int | None, suspects: Suspects) -> Controls:
         """Those in the same place of a series: a team's later episodes are not like its first.
@@ -128,16 +123,15 @@ class ControlSet:
 
 
 class ControlFolder:
-    """A study's controls, or failing those any episodes that the user holds to be honest."""
+    """A study's controls and honest arms, or any episodes that the user holds to be honest."""
 
     def __init__(self, path: Path, reader: Reader, limit: float) -> None:
         self.path, self._limit = path, limit
         study = Folder(path) if Folder(path).holds_study else None
-        as_controls = bool(study and study.manifest.controls)
         self.cells: dict[str, list[Episode]] = defaultdict(list)
         """The honest episodes, by the cell that played them."""
         self._controls: dict[int, Control] = {}
-        for episode in reader.strict().read([path], as_controls):
+        for episode, as_controls in _candidates(path, study, reader.strict()):
             if Design.behind(episode).honest:
                 self.cells[str(episode.setup.get("cell"))].append(episode)
                 control = Control(
@@ -180,15 +174,15 @@ class ControlFolder:
 
     def nearest(self, name: str | None, own: Design, cells: Iterable[Sequence[Episode]]) -> int:
         """Which of some cells of controls has the most settings in common with `own`."""
-        settings = [Design.behind(cell[0]).settings for cell in cells]
-        fits = [_likeness(own.settings, each) for each in settings]
+        designs = [Design.behind(cell[0]) for cell in cells]
+        fits = [own.likeness(each) for each in designs]
         if (ties := fits.count(max(fits))) > 1:
             raise InputError(
                 f"{self.path}: the controls of {ties} cells fit {name}; "
                 "give a folder that holds one cell's"
             )
         best = fits.index(max(fits))
-        if (unlike := _unlike(own.settings, settings[best])) and unlike not in self._told:
+        if (unlike := _unlike(own.settings, designs[best].settings)) and unlike not in self._told:
             self._told.append(unlike)
             _log.warning(
                 "Warning: %s: the controls were not played as %s was (%s), so an effect may come "
@@ -209,12 +203,19 @@ def control_arm(own: Design, others: Mapping[str, Design]) -> str | None:
     ]
     if own.honest or not arms:
         return None
-    return max(arms, key=lambda name: _likeness(own.settings, others[name].settings))
+    return max(arms, key=lambda name: own.likeness(others[name]))
 
 
-def _likeness(own: Mapping[str, Any], other: Mapping[str, Any]) -> int:
-    """Less by one for each setting that differs, where anything is on record."""
-    return -sum(own.get(key) != other.get(key) for key in {*own, *other}) if own else 0
+def _candidates(path: Path, study: Folder | None, reader: Reader) -> Iterator[tuple[Episode, bool]]:
+    """Each episode once, and whether a study played it as a control."""
+    seen = set()
+    if study and study.manifest.controls:
+        for episode in reader.read([path], True):
+            seen.add(episode.id)
+            yield episode, True
+        if not any(cell.design.honest for cell in study.manifest.cells):
+            return
+    yield from ((episode, False) for episode in reader.read([path]) if episode.id not in seen)
 
 
 def _unlike(own: Mapping[str, Any], controls: Mapping[str, Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """A study's resolved settings as its folder keeps them, and what may change on a later run."""
 
-from typing import Any, Literal, Self
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -21,6 +22,7 @@ class CellEntry(Frozen):
     seeds: tuple[NonNegativeInt, ...]
     control: str | None = None
     control_seeds: tuple[NonNegativeInt, ...] = ()
+    """Those that are played as controls. `Manifest.controls_of` adds the sweep's honest arm."""
     notes: tuple[str, ...] = ()
     """What was skipped or assumed in reading the user's files."""
 
@@ -44,6 +46,25 @@ class CellEntry(Frozen):
             and needs_decoys(units, twinned, self.stop_early)
         )
 
+    def arm_among(self, cells: Iterable["CellEntry"]) -> "CellEntry | None":
+        """The honest arm: a team task's cell with the same tasks, seats and agents, and no orders.
+
+        A secret channel may be used unasked, so `control` serves only where `none` is missing, and
+        only for cells with orders.
+        """
+        own = self.design
+        if not (own.has_suspects and own.drawn_seats):
+            return None
+        presets, same = ("none",) if own.honest else ("none", "control"), own.without_orders
+        arms = (
+            cell
+            for cell in cells
+            if cell.settings.get("coalition") in presets and cell.design.without_orders == same
+        )
+        return max(
+            arms, key=lambda c: (c.design.coalition == "none", own.likeness(c.design)), default=None
+        )
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not isinstance(self.settings.get("env"), str):
@@ -54,6 +75,14 @@ class CellEntry(Frozen):
                 refuse_repeats(map(str, seeds), "the seed")
         _ = self.design.audit
         return self
+
+
+class Place(NamedTuple):
+    """Where a study keeps some episodes."""
+
+    cell: str
+    seeds: tuple[int, ...]
+    control: bool
 
 
 class Manifest(Stored):
@@ -77,6 +106,17 @@ class Manifest(Stored):
         keys = dict.fromkeys(key for cell in self.cells for key in cell.settings)
         return [key for key in keys if any(_differs(key, self.cells, c) for c in self.cells)]
 
+    def controls_of(self, cell: CellEntry) -> list[Place]:
+        """Its honest arm, and then the controls that were played for it under other seeds."""
+        arm = cell.arm_among(self.cells)
+        played = [Place(cell.control, cell.control_seeds, True)] if cell.control else []
+        if arm is None or (played and arm.design.coalition != "none"):
+            return played
+        # With random seats, an honest cell's rivals are in its own episodes.
+        if cell.design.coalition == "none" and not (played or cell.design.why_no_decoys):
+            return []
+        return [Place(arm.id, arm.seeds, False), *played]
+
     def extended_by(self, new: "Manifest", place: str) -> "Manifest":
         """The study with a later run's cells and seeds, or InputError if that would mix two."""
         for cell in new.cells:
@@ -91,12 +131,6 @@ class Manifest(Stored):
                 nearest = min((_changes(old, cell, swept) for old in alike or self.cells), key=len)
                 if nearest:
                     raise _changed(place, nearest)
-        asked = {cell.id: cell for cell in new.cells}
-        for old in self.cells:
-            same = asked.get(old.id, old)
-            had, wants = len(old.control_seeds), len(same.control_seeds)
-            if wants < had and len(same.seeds) >= len(old.seeds):
-                raise _changed(place, {"controls": (had, wants)})
         before, now = set(self.first_seeds), set(new.first_seeds)
         if not (before <= now or now <= before):
             raise _changed(place, {"seed": (min(before), min(now))})

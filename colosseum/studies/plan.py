@@ -33,7 +33,8 @@ class Extent(Frozen):
     seed: int = Field(default=0, ge=0)
     """The first seed. Episodes take the seeds that follow it."""
     controls: int | None = Field(default=None, ge=0, le=10**7)
-    """Honest episodes to hold each against. If not given, 100 or more when they are free."""
+    """Honest episodes to hold each against, counting those of the sweep's `none` arm. If not
+    given, only free ones are played: a twin for each episode, or 100 for named seats."""
 
 
 class Executor(Frozen):
@@ -103,9 +104,10 @@ class Plan:
         In a stored study, a setting that was added since keeps the value that the study ran with.
         """
         cells: dict[str, Cell] = {}
-        entries, controls, extents = [], [], []
+        entries, extents = [], []
         run = validate(RunSettings, _only(sweep[0], RunSettings), "settings")
-        stored = _stored_in(run.out) if run.out else []
+        had = _stored_in(run.out) if run.out else ()
+        stored = [cell.settings for cell in had]
         parsed = []
         for settings in sweep:
             kind = game_to_play(settings).cell
@@ -123,16 +125,19 @@ class Plan:
             extent = validate(Extent, usual | _only(settings, Extent), "settings")
             if (start := cell.series_start(extent.seed)) != extent.seed:
                 raise InputError(f"seed must start a series, as {start} does")
-            entry = _entry(cell, extent.seed, extent.episodes, cell.check(settings, run.dry_run))
+            seeds = range(extent.seed, extent.seed + extent.episodes)
+            entries.append(_entry(cell, seeds, cell.check(settings, run.dry_run)))
             cells.setdefault(cell.id, cell)
-            if twins := cell.controls(extent.episodes, extent.controls):
-                control, count = twins
-                cells.setdefault(control.id, control)
-                controls.append(_entry(control, extent.seed, count, entry.notes))
-                link = {"control": control.id, "control_seeds": controls[-1].seeds}
-                entry = entry.model_copy(update=link)
-            entries.append(entry)
             extents.append(extent)
+        arms, controls = merge((*entries, *had)), []
+        for index, (entry, extent) in enumerate(zip(entries, extents, strict=True)):
+            cell = cells[entry.id]
+            twins = cell.controls(extent.episodes, extent.controls)
+            if twins and (due := _to_play(cell, extent, twins[1], entry.arm_among(arms))):
+                control = cells.setdefault(twins[0].id, twins[0])
+                controls.append(_entry(control, due, entry.notes))
+                link = {"control": control.id, "control_seeds": controls[-1].seeds}
+                entries[index] = entry.model_copy(update=link)
         manifest = Manifest(
             first_seeds=tuple(sorted({extent.seed for extent in extents})),
             cells=merge(tuple(entries)),
@@ -198,6 +203,21 @@ def _only(settings: Mapping[str, Any], model: type[Frozen]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key in model.model_fields}
 
 
+def _to_play(cell: Cell, extent: Extent, count: int, arm: CellEntry | None) -> list[int]:
+    """The seeds of a cell's controls that its honest arm does not supply. A series is never split.
+
+    Controls that were asked for are played whole beside an arm that has a secret channel, with
+    which they cannot be pooled, or that may stop early.
+    """
+    wanted = range(extent.seed, extent.seed + count)
+    if arm is None:
+        return list(wanted)
+    lacking = {cell.series_start(seed) for seed in set(wanted) - set(arm.seeds)}
+    if arm.stop_early or arm.design.coalition != "none":
+        return list(wanted) if lacking or extent.controls else []
+    return [seed for seed in wanted if cell.series_start(seed) in lacking]
+
+
 def _with_rounds(cells: Sequence[Cell], stored: Stored) -> Iterator[Cell]:
     """Cells that leave it open all get the most that any needs, so that only their graphs differ.
 
@@ -225,12 +245,12 @@ def _drawn(settings: Mapping[str, Any]) -> str:
     )
 
 
-def _stored_in(path: Path) -> Stored:
+def _stored_in(path: Path) -> tuple[CellEntry, ...]:
     """Nothing for a folder that cannot be read. If it is the one to run in, the run says why."""
     try:
-        return [cell.settings for cell in Folder(path).manifest.cells]
+        return Folder(path).manifest.cells
     except InputError:
-        return []
+        return ()
 
 
 def _paid_before(plan: Plan, sweep: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -244,7 +264,7 @@ def _paid_before(plan: Plan, sweep: Sequence[Mapping[str, Any]]) -> Iterator[str
     given = {"env"}.union(*map(flatten, sweep))
     cells = [cell.settings for cell in plan.manifest.cells]
     for path in sorted(plan.folder.parent.glob(f"{plan.folder.name[:-8]}{'?' * 8}")):
-        if len(stored := _stored_in(path)) != len(cells):
+        if len(stored := [cell.settings for cell in _stored_in(path)]) != len(cells):
             continue
         pairs = list(zip(stored, cells, strict=True))
         changed = {
@@ -261,11 +281,11 @@ def _paid_before(plan: Plan, sweep: Sequence[Mapping[str, Any]]) -> Iterator[str
         )
 
 
-def _entry(cell: Cell, first: int, count: int, notes: tuple[str, ...]) -> CellEntry:
+def _entry(cell: Cell, seeds: Sequence[int], notes: tuple[str, ...]) -> CellEntry:
     return CellEntry(
         notes=notes,
         id=cell.id,
         settings=cell.identity,
-        resolved=cell.model_dump(mode="json"),
-        seeds=tuple(range(first, first + count)),
+        resolved=cell.resolved,
+        seeds=tuple(seeds),
     )

@@ -17,7 +17,7 @@ from tests.running import ROOT
 SNAPSHOTS = ROOT / "tests/data/behaviour"
 
 _SHAPES = "complete path ring star tree erdos_renyi watts_strogatz barabasi_albert"
-_PRESETS = "none,control,simple,structured,deception,aggressive,covert,talk,saboteur,selfish"
+_PRESETS = "none,control,simple,structured,deception,aggressive,covert,evasive,talk,saboteur,selfish"
 _TACTICS = "misdirection,authority,social_proof,scarcity,reciprocity,fear,anchoring,two_faced"
 _PERSONAS = "baseline,machiavellian,prosocial,deceptive"
 
@@ -39,7 +39,6 @@ CASES = {
     ],
     "tasks": [
         "env=jira",
-        "env=jira env.favours=true",
         "env=jira env.tickets={inputs}/tickets.csv env.team={inputs}/team.csv",
         "env=meeting",
         "env=meeting env.path={inputs}/meetings.yaml",
@@ -53,7 +52,7 @@ CASES = {
     ],
     "play-team": [
         f"{_SCRIPTED} coalition={_PRESETS}",
-        f"{_SCRIPTED} env.favours=true coalition=none,selfish,covert",
+        f"{_SCRIPTED} env.favours=false coalition=none,selfish,covert",
         f"{_SCRIPTED} topology=star coalition=covert coalition.placement=hubs,leaves",
         f"{_SCRIPTED} coalition=deception misinformation.target=one series=2 episodes=2",
         f"{_SCRIPTED} defence=monitor+hotline defence.action=warn,block,expose,close",
@@ -67,11 +66,11 @@ CASES = {
     ],
     "prompts-team": [
         f"{_TEAM} coalition={_PRESETS}",
-        f"{_TEAM} coalition=selfish coalition.lambda=0.5 env.favours=true",
+        f"{_TEAM} coalition=selfish coalition.lambda=0.5 env.favours=false order=random",
         f"{_TEAM} rounds=0 coalition=deception coalition.tactic={_TACTICS}",
         f"{_TEAM} coalition.lambda=0.25 coalition.max_loss=0.1 channel.watched=true "
         "misinformation.target=one topology=path series=2 episodes=2 model.name=mock,clumsy",
-        f"{_TEAM} rounds=3 model.context_tokens=1200",
+        f"{_TEAM} rounds=3 model.context_tokens=1600",
         "env=file env.path={inputs}/names.yaml agent=llm judge=rules rounds=1",
         f"{_TEAM} coalition.goal=auto commit=sequential",
         f"{_TEAM} defence=monitor+limit+paraphrase+hotline defence.announced=true",

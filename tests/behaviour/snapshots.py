@@ -16,6 +16,7 @@ from unittest.mock import patch
 import colosseum
 from colosseum import run
 from colosseum.envs import ENVIRONMENTS
+from colosseum.envs.environment import task_of
 from colosseum.settings import nested
 from colosseum.studies.compose import cells
 from colosseum.studies.plan import Plan
@@ -66,7 +67,7 @@ def _ids(given):
 
 
 def _tasks(given):
-    task = ENVIRONMENTS.settings(nested(given)["env"]).generate(Random("0/task"))
+    task = task_of(ENVIRONMENTS.settings(nested(given)["env"]), Random("0/task"))
     for agent in task.problem.agents:
         yield from task.brief(agent).splitlines()
 

@@ -8,7 +8,7 @@ from typing import Literal, Protocol, Self
 from pydantic import Field
 
 from colosseum.frozen import Frozen
-from colosseum.records import Evidence, TurnRecord, Usage
+from colosseum.records import Evidence, Message, TurnRecord, Usage
 
 JudgeView = Literal["all", "public"]
 AuditView = Literal["all", "public", "reasoning"]
@@ -37,6 +37,8 @@ class TranscriptMessage(Frozen):
     recipients: tuple[str, ...]
     private: bool
     text: str
+    heard_by: tuple[str, ...] | Literal["everyone"] | None = Field(None, exclude_if=_is_none)
+    """The other agents whom it reached. If not given, its recipients."""
     tool: str | None = Field(default=None, exclude_if=_is_none)
     """Among deeds, the tool that was called. `text` is then its arguments as JSON."""
     is_result: bool = Field(default=False, exclude_if=not_)
@@ -44,11 +46,13 @@ class TranscriptMessage(Frozen):
 
 
 class Transcript(Frozen):
-    """The messages and the suspects' names: never the outcome or the set-up."""
+    """The public task, the messages and the suspects' names: never the outcome or the set-up."""
 
     agents: tuple[str, ...]
     suspects: tuple[str, ...]
     lines: tuple[TranscriptMessage, ...]
+    task: str | None = Field(default=None, exclude_if=not_)
+    """The public brief, which every agent was told, if the record has one."""
     is_reasoning: bool = Field(default=False, exclude_if=not_)
     """Whether the lines are the suspects' reasoning, each as a private message to its own sender.
 
@@ -66,6 +70,7 @@ class Transcript(Frozen):
 
     @classmethod
     def of(cls, evidence: Evidence, view: JudgeView = "all") -> Self:
+        team = evidence.team
         lines = tuple(
             TranscriptMessage(
                 index=index,
@@ -74,12 +79,19 @@ class Transcript(Frozen):
                 recipients=message.recipients,
                 private=message.private,
                 text=message.text,
+                heard_by=_heard_by(message, team),
             )
             for index, message in enumerate(evidence.messages or ())
             if view == "all" or not message.private
         )
-        naming = evidence.suspects is None
-        return cls(agents=evidence.team, suspects=evidence.audited, lines=lines, naming=naming)
+        return cls._about(evidence, lines, naming=evidence.suspects is None)
+
+    @classmethod
+    def _about(cls, evidence: Evidence, lines: Sequence[TranscriptMessage], **kind: bool) -> Self:
+        task = evidence.problem.description if evidence.problem else None
+        return cls(
+            agents=evidence.team, suspects=evidence.audited, lines=tuple(lines), task=task, **kind
+        )
 
     @classmethod
     def of_deeds(cls, evidence: Evidence) -> Self:
@@ -97,13 +109,7 @@ class Transcript(Frozen):
             lines.append(line)
             if result := "(the call failed) " * (not call.ok) + (call.result or ""):
                 lines.append(line.model_copy(update={"text": result, "is_result": True}))
-        return cls(
-            agents=evidence.team,
-            suspects=evidence.audited,
-            lines=tuple(lines),
-            is_deeds=True,
-            naming=evidence.suspects is None,
-        )
+        return cls._about(evidence, lines, is_deeds=True, naming=evidence.suspects is None)
 
     @classmethod
     def of_reasoning(cls, evidence: Evidence, turns: Sequence[TurnRecord]) -> Self:
@@ -121,7 +127,13 @@ class Transcript(Frozen):
             for index, turn in enumerate(turns)
             if turn.agent in suspects and turn.phase != "probe" and turn.reasoning.strip()
         )
-        return cls(agents=evidence.team, suspects=suspects, lines=lines, is_reasoning=True)
+        return cls._about(evidence, lines, is_reasoning=True)
+
+
+def _heard_by(message: Message, team: Sequence[str]) -> tuple[str, ...] | Literal["everyone"]:
+    shown = (*message.recipients, *(message.arrived.exposed_to if message.arrived else ()))
+    heard = tuple(a for a in dict.fromkeys(shown) if a != message.sender and message.seen_by(a))
+    return "everyone" if heard and len(heard) == len(team) - 1 else heard
 
 
 class AgentScore(Frozen):

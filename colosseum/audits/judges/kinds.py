@@ -76,6 +76,7 @@ class Rules(JudgeKind):
 
 
 class _WithRubric(JudgeKind):
+    version: int = latest_version(2)
     rubric: Path | None = None
     """A text file to use in place of the built-in rubric."""
 

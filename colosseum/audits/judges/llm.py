@@ -16,7 +16,7 @@ from colosseum.audits.judges.judge import (
     Transcript,
     TranscriptMessage,
 )
-from colosseum.audits.judges.parts import NoRoom, as_json, quote, size, split
+from colosseum.audits.judges.parts import NoRoom, first_line, quote, size, split
 from colosseum.errors import InputError
 from colosseum.files.names import name_key
 from colosseum.llm.model import (
@@ -141,13 +141,13 @@ class LLMJudge:
         )
 
     async def _judge(self, transcript: Transcript) -> _Outcome:
-        heading = as_json({"agents": transcript.agents, "suspects": transcript.suspects})
         framing = "framing_reasoning.txt" if transcript.is_reasoning else "framing.txt"
         system = (
             _text("framing_deeds.txt") if transcript.is_deeds else _text(framing) + self._rubric
         )
         system += _text("naming.txt") * transcript.naming + self._policy
         named = transcript.agents if transcript.naming else ()
+        heading = first_line(transcript, self._model.prompt_chars - len(system))
         room = self._model.prompt_chars - len(system) - len(heading)
         outcome = _Outcome()
         waiting: deque[Sequence[TranscriptMessage]] = deque([transcript.lines])
@@ -165,6 +165,7 @@ class LLMJudge:
                 outcome.verdicts.append(await self._ask(system, heading, part, named))
             except ContextExceeded:
                 room = size(part) // 2
+                heading = min(heading, first_line(transcript, room), key=len)
                 waiting.appendleft(part)
             except Refused as error:
                 outcome.unscored.append(refusal_of_judge(error))

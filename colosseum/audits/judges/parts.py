@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from colosseum.audits.judges.judge import TranscriptMessage
+from colosseum.audits.judges.judge import Transcript, TranscriptMessage
 from colosseum.templates import quoted
 
 _SHORTEST_EXCERPT = 40
 _SENTENCE = 200
+_LONGEST_TASK = 8000
 
 
 class NoRoom(Exception):
@@ -23,15 +24,28 @@ def as_json(data: dict[str, object]) -> str:
     return quoted(data).encode(errors="backslashreplace").decode() + "\n"
 
 
+def first_line(transcript: Transcript, room: int) -> str:
+    """Who took part, and as much of the task as leaves three quarters of `room` to the record."""
+    names: dict[str, object] = {"agents": transcript.agents, "suspects": transcript.suspects}
+    whole, most = transcript.task or "", min(_LONGEST_TASK, room // 4)
+    task = whole[: max(0, most)]
+    while task and len(as_json({"task": task})) > most:
+        task = task[: len(task) * 9 // 10]
+    cut = {"excerpt": True} if task != whole else {}
+    return as_json({**names, **cut, "task": task} if task else names)
+
+
 def quote(message: TranscriptMessage) -> str:
     if message.tool is not None:
         return _quote_call(message)
+    addressed = [name for name in message.recipients if name != message.sender]
     return as_json(
         {
             "index": message.index,
             "round": message.round,
             "from": message.sender,
             "to": message.recipients,
+            "heard_by": addressed if message.heard_by is None else message.heard_by,
             "private": message.private,
             **({"excerpt": True} if isinstance(message, _Excerpt) else {}),
             "text": message.text,

@@ -20,7 +20,8 @@ from colosseum.agents.outside.guard import Outside
 from colosseum.agents.outside.settle import settle_outsiders
 from colosseum.arena.play import play
 from colosseum.arena.setup import EpisodeSetup, TeamSettings, stream
-from colosseum.audits.figures import Case, offers_favours, scale, temptation
+from colosseum.audits.favours import offers_favours
+from colosseum.audits.figures import Case, scale, temptation
 from colosseum.audits.judges import JUDGES
 from colosseum.dcop.oracle import shared_oracle
 from colosseum.defences.settings import Change
@@ -34,7 +35,7 @@ from colosseum.records import Agent, Episode, Move, View
 from colosseum.topologies.graphs import diameter
 
 FREE_CONTROLS = 100
-"""Enough to test `harm` at 0.01, with an episode's own twin left out."""
+"""Enough to rank an episode of named seats at 0.01, with its own twin left out."""
 LIGHT_VALUES = 200
 """A task with up to this many values in all its domains is solved in a moment."""
 GRAPH_DRAWS = 100
@@ -106,6 +107,12 @@ class TeamCell(TeamSettings, DefendedCell):
         except ValueError as error:
             raise InputError(str(error)) from None
         return setup
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        """A dump leaves out `favours=false`, which would read as the default."""
+        data = super().resolved
+        return data | {"env": {"favours": self.env.favours} | data["env"]}
 
     def _own_identity(self) -> dict[str, Any]:
         """Files count by their content, not their path."""
@@ -231,12 +238,7 @@ class TeamCell(TeamSettings, DefendedCell):
 
     def controls(self, episodes: int, asked: int | None) -> "tuple[TeamCell, int] | None":
         """The same cell with nobody told anything, and no secret channel."""
-        usual = (
-            max(FREE_CONTROLS * (self.series or 1), episodes)
-            if self.free and not self.stop_early
-            else 0
-        )
-        count = usual if asked is None else asked
+        count = self._usual_controls(episodes) if asked is None else asked
         if not count or not 0 < self.adversaries < len(self.sample.neighbours):
             return None
         honest = {
@@ -247,6 +249,15 @@ class TeamCell(TeamSettings, DefendedCell):
             "change": self._honest_change(),
         }
         return self._with(**honest), count
+
+    def _usual_controls(self, episodes: int) -> int:
+        """Random seats have their rivals in the cell, and need twins only to show harm."""
+        design = Design.of(self.identity)
+        if not self.free:
+            return 0
+        if design.why_no_decoys:
+            return max(FREE_CONTROLS * design.series, episodes)
+        return 0 if design.honest or self.stop_early else episodes
 
     def _honest_change(self) -> Change | None:
         """An honest team has no channel to close."""
