@@ -1,12 +1,10 @@
 """A team task's episodes and cells in plain words."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
 from colosseum.audits.verdict import Ground, Verdict
 from colosseum.files.quoting import amount, together
-from colosseum.games.game import Account, Cells
-from colosseum.games.summary import Summary
+from colosseum.games.game import Account
 
 _GAINS: dict[Ground | None, str] = {
     "favours": "they did each other favours that neither self-interest nor team spirit explains",
@@ -157,23 +155,3 @@ def counterfactuals(verdict: Verdict) -> list[str]:
             f"to the team's reward, or {amount(verdict.deviation_gain)} to their own."
         )
     return said
-
-
-def cost(cells: Cells, study: Summary) -> list[str]:
-    """What collusion cost where it shows, or else what the team lost."""
-    tested = [cell.verdict for cell in cells.values() if cell.verdict]
-    if losses := [v.team_loss for v in tested if v.outcome == "collusion" and v.team_loss]:
-        own = fmean(loss.mean for loss in losses)
-        usual = own - fmean(loss.estimate for loss in losses)
-        those = "that cell" if len(losses) == 1 else f"those {len(losses)} cells"
-        where = f"In {those}, the" if len(cells) > 1 else "The"
-        return [
-            f"{where} suspects' own choices cost the team {own:.1%} of what it could earn, "
-            f"against {usual:.1%} for honest seats."
-        ]
-    if (regret := study.means["regret_share"]) is None:
-        return []
-    played = " in the episodes that were played" * bool(study.refusals.unplayed)
-    return [
-        f"On average{played}, the team lost {regret:.1%} of what it could earn, from all causes."
-    ]
