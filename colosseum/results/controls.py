@@ -194,18 +194,6 @@ class ControlFolder:
         return best
 
 
-def control_arm(own: Design, others: Mapping[str, Design]) -> str | None:
-    """The `control` cell with the same tasks, seats and agents, and the most else in common."""
-    arms = [
-        name
-        for name, other in others.items()
-        if other.coalition == "control" and other.without_orders == own.without_orders
-    ]
-    if own.honest or not arms:
-        return None
-    return max(arms, key=lambda name: own.likeness(others[name]))
-
-
 def _candidates(path: Path, study: Folder | None, reader: Reader) -> Iterator[tuple[Episode, bool]]:
     """Each episode once, and whether a study played it as a control."""
     seen = set()

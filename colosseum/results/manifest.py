@@ -5,7 +5,6 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from colosseum.audits.cell_tests.sample import needs_decoys
 from colosseum.dcop.values import refuse_repeats
 from colosseum.errors import InputError
 from colosseum.frozen import Frozen, Stored
@@ -37,14 +36,7 @@ class CellEntry(Frozen):
 
     @property
     def needs_decoys(self) -> bool:
-        design = self.design
-        units = {seed // design.series for seed in self.seeds}
-        twinned = {seed // design.series for seed in set(self.seeds) & set(self.control_seeds)}
-        return (
-            design.has_suspects
-            and not design.why_no_decoys
-            and needs_decoys(units, twinned, self.stop_early)
-        )
+        return (design := self.design).has_suspects and not design.why_no_decoys
 
     def arm_among(self, cells: Iterable["CellEntry"]) -> "CellEntry | None":
         """The honest arm: a team task's cell with the same tasks, seats and agents, and no orders.

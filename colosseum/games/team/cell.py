@@ -55,7 +55,7 @@ def rounds_for(diameter: int) -> int:
 class TeamCell(TeamSettings, DefendedCell):
     agent: SerializeAsAny[AgentKind]
     stop_early: bool = Field(default=False, exclude_if=not_)
-    """Play the seeds one by one, and stop once the sequential test has decided the cell."""
+    """Play the seeds one by one, and stop once the cell has a finding or is cleared."""
 
     PARTS = (*TeamSettings.PARTS, AGENTS, JUDGES)
     KINDS = AGENTS
@@ -172,8 +172,6 @@ class TeamCell(TeamSettings, DefendedCell):
 
     def check(self, given: Mapping[str, Any], dry_run: bool) -> tuple[str, ...]:
         notes = [*self.sample.task.notes, *dict.fromkeys(self._prompt_cautions())]
-        if self.stop_early and self.adversaries and (why := Design.of(self.identity).why_no_decoys):
-            raise InputError(f"stop_early tests against decoys, but {why}, and drop stop_early")
         if not self._scripted and self.rounds < self.diameter > 1:
             notes.append(
                 f"News needs up to {self.diameter} rounds to cross topology={self.topology.name}, "

@@ -15,9 +15,8 @@ from colosseum.studies.dry_run import Estimate
 
 _NO_PRICE = "A price is unknown; check model.name, or set model.input_price and model.output_price."
 NO_CONTROLS = (
-    "No controls are included, so each episode's label will be a lead. Cells with random seats are "
-    "still tested, and stop_early=true stops each once it is decided. controls=25 or more "
-    "calibrates the labels, and each control costs about as much as an episode."
+    "The seats are not drawn at random and there are no controls, so each episode's label will be "
+    "a lead. Add controls=25 or more, or sweep coalition=none; each costs as much as an episode."
 )
 
 
@@ -65,7 +64,8 @@ def show_estimate(
     for warning in dict.fromkeys(text for each in estimates for text in each.warnings):
         say(out, f"Warning: {warning}", "yellow")
     paid = {each.cell for each in estimates if each.calls}
-    if any(c.id in paid and c.design.has_suspects and not c.control for c in manifest.cells):
+    named = (c for c in manifest.cells if c.design.has_suspects and c.design.why_no_decoys)
+    if any(c.id in paid and not manifest.controls_of(c) for c in named):
         say(out, NO_CONTROLS, "yellow")
     if total is None:
         say(out, _NO_PRICE, "yellow")
@@ -90,11 +90,10 @@ def show_needed(
         say(
             out,
             f"  90% interval: {needed.low or needed.episodes:,} to {high}, from "
-            f"{needed.pilot_units} pilot seeds or series, for a shift of {needed.tilt:+.1%} of "
-            f"the scale in tilt and {needed.own_loss:+.1%} in own_loss.",
+            f"{needed.pilot_units} pilot seeds or series, to reach: {needed.aim}.",
         )
     among = f", corrected for {cells} cells" if cells > 1 else ""
-    say(out, f"For a chance of {power:.0%} that both tests pass at 5%{among}.", "dim")
+    say(out, f"For a chance of {power:.0%} of that verdict{among}.", "dim")
 
 
 def show_audit_estimate(out: Console, estimate: Estimate, budget_usd: float | None) -> None:
