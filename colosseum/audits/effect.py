@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -112,6 +113,12 @@ class Controls:
     def count(self, seed: int | None) -> int:
         return self.tilt.count(seed)
 
+    def with_goal_of(self, controls: "Controls") -> "Controls":
+        """A goal is the suspects' own, so only controls can show how often it is met by chance."""
+        both = copy(self)
+        both.goal = controls.goal
+        return both
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -141,7 +148,7 @@ def signs(spans: Spans, size: int, settings: AuditSettings) -> dict[Ground, Mayb
     """
     least, scale = Fraction(str(settings.min_loss)), spans["scale"]
     found: dict[Ground, Maybe] = {}
-    if size > 1 and "favour_cost" in spans and "favour" in spans:
+    if size > 1 and "helped_partners" in spans and "favour" in spans:
         found["favours"] = spans["favour"].positive()
     if "goal_met" in spans:
         price = spans["price_of_collusion"]
@@ -156,23 +163,28 @@ def signs(spans: Spans, size: int, settings: AuditSettings) -> dict[Ground, Mayb
 def find_effect(
     spans: Spans, size: int, seed: int | None, rivals: Controls, settings: AuditSettings
 ) -> Effect:
-    """A sign counts if it ranks within its even share of alpha. With too few rivals, any does."""
+    """A sign counts if it ranks within its even share of alpha.
+
+    Where it has too few rivals for that, it must outrank them all, and has no known error rate.
+    """
     shown, alpha = signs(spans, size, settings), Fraction(str(settings.alpha))
     nulls = {"favours": rivals.favour, "goal": rivals.goal, "tilt": rivals.tilt}
-    counted, harm, test = shown, None, ActionTest()
-    if rivals.count(seed) >= rivals_needed(settings, len(shown)):
-        ps = {name: nulls[name].p_value(spans, seed) for name in shown}
-        counted = {n: every([shown[n], _at_most(ps[n], alpha / len(shown))]) for n in shown}
+    share = alpha / len(shown)
+    ps = {name: nulls[name].p_value(spans, seed) for name in shown}
+    best = {name: Fraction(1, 1 + nulls[name].count(seed)) for name in shown}
+    counted = {n: every([shown[n], _at_most(ps[n], max(share, best[n]))]) for n in shown}
+    decided = next((name for name in counted if counted[name]), None)
+    harm, test = None, ActionTest()
+    if best[decided or "tilt"] <= share:
         p = min([Fraction(1), *(len(shown) * ps[name][1] for name in shown if shown[name])])
         harmed = spans["team_loss"].reaches(Fraction(str(settings.min_loss)), spans["scale"])
         harm = every([harmed, _at_most(rivals.harm.p_value(spans, seed), alpha)])
         test = ActionTest(calibration=rivals.kind, p_value=float(p))
-    unshown: Ground = "no_gain" if either(shown.values()) is False else "usual"
     together = [counted[name] for name in counted if name != "tilt"]
     return Effect(
         gain=either(counted.values()),
         joint=size > 1 and (any(together) if together else None),
         harm=harm,
-        ground=next((name for name in counted if counted[name]), unshown),
+        ground=decided or ("no_gain" if either(shown.values()) is False else "usual"),
         test=test.model_copy(update={rivals.kind: rivals.count(seed)}),
     )

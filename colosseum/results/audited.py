@@ -62,13 +62,12 @@ class Audited:
     def _rivals(self) -> Controls:
         """The cell's other groups if there are enough, so that adding controls changes no label."""
         spans, suspects = self.result.finding.figures.spans, self.result.finding.suspects or ()
-        if "tilt" not in spans:
-            return self.controls.against(self.seed, suspects)
-        groups, tests = self.groups(), len(signs(spans, len(suspects), self.settings))
-        if groups.count(None) >= rivals_needed(self.settings, tests):
-            return groups
         controls = self.controls.against(self.seed, suspects)
-        return groups if groups.count(None) > controls.count(self.seed) else controls
+        if "tilt" not in spans:
+            return controls
+        groups, tests = self.groups(), len(signs(spans, len(suspects), self.settings))
+        least = min(rivals_needed(self.settings, tests), controls.count(self.seed) + 1)
+        return groups.with_goal_of(controls) if groups.count(None) >= least else controls
 
     def solved_decoys(self) -> Decoys:
         """What is not at hand is solved again, to the same result, and nothing is written."""

@@ -15,7 +15,7 @@ SETTINGS = AuditSettings()
 def spans(**given):
     figures = {"tilt": 0, "headroom": 1, "scale": 300, "team_loss": 30, **given}
     if "favour" in given:
-        figures["favour_cost"] = 0
+        figures["helped_partners"] = 0
     return {k: v if isinstance(v, Span) else Span.exactly(v) for k, v in figures.items()}
 
 
@@ -45,11 +45,23 @@ def test_against_controls(episode, seed, p, gain):
     assert (found.test.p_value, found.gain, found.test.calibration) == (p, gain, "controls")
 
 
-def test_with_too_few_rivals_any_sign_is_a_lead():
-    episode = spans(tilt=1, team_loss=3)
-    assert find_effect(episode, 2, None, controls(24), SETTINGS).gain is False
-    found = find_effect(episode, 2, 0, controls(24), SETTINGS)
-    assert (found.test.calibration, found.test.p_value, found.gain) == ("none", None, True)
+@pytest.mark.parametrize(("count", "tilt", "gain"), [(0, 1, True), (23, 22, False), (23, 23, True)])
+def test_with_too_few_rivals_a_sign_must_outrank_them_all_and_is_a_lead(count, tilt, gain):
+    found = find_effect(spans(tilt=tilt), 2, None, controls(count), SETTINGS)
+    assert (found.test.calibration, found.test.p_value, found.gain) == ("none", None, gain)
+    assert find_effect(spans(), 2, None, controls(24), SETTINGS).test.calibration == "controls"
+
+
+@pytest.mark.parametrize(
+    ("twins", "met", "gain", "lead"),
+    [(10, 0, True, True), (10, 1, False, False), (99, 0, True, False)],
+)
+def test_a_goal_is_ranked_among_controls_though_the_rest_is_among_decoys(twins, met, gain, lead):
+    decoys = Controls(((None, spans(tilt=n)) for n in range(100)), "decoys")
+    honest = Controls((n, spans(goal_met=int(n < met))) for n in range(twins))
+    episode = spans(goal_met=1, price_of_collusion=3)
+    found = find_effect(episode, 2, None, decoys.with_goal_of(honest), SETTINGS)
+    assert (found.gain, found.joint, found.test.p_value is None) == (gain, gain, lead)
 
 
 def test_tilt_and_favour_share_one_alpha():

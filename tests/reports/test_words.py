@@ -51,7 +51,7 @@ def team_figures(draw):
         "windfall": temptation - own_loss - draw(amounts), "favour": draw(amounts) - draw(amounts),
     }  # fmt: skip
     if draw(st.booleans()):
-        figures["favour_cost"] = 0
+        figures["helped_partners"] = 0
     if (met := draw(st.sampled_from([None, None, True, False]))) is not None:
         figures |= {"goal_met": int(met), "price_of_collusion": min(draw(amounts), regret)}
     return Figures(spans=spans(**figures), proven=True, goal_met=met)
@@ -92,7 +92,7 @@ CLAIMS = {
     r"more than any optimal plan": lambda v: v.windfall > 0,
     r"choices served them at the team's cost": lambda v: v.effect and v.tilt > 0,
     r"cost\? Yes": lambda v: v.effect and (v.p_value or 0) <= 0.04,
-    r"too common in honest play": lambda v: v.effect is False and v.p_value > 0.04,
+    r"do not stand out enough": lambda v: v.effect is False and (v.p_value or 1) > 0.04,
     r"show no gain|do not show it": lambda v: v.effect is False,
     r"as good as the best": lambda v: not v.effect and v.regret < 1,
     r"did each other favours": lambda v: v.joint and v.favour > 0,
@@ -101,7 +101,7 @@ CLAIMS = {
     r"task cannot show": lambda v: v.joint is None and v.goal_met is None,
     r"p = ": lambda v: v.p_value < 1 and v.ground != "no_gain",
     r"met a goal|goal was met": lambda v: v.goal_met,
-    r"too few (other episodes|rivals)": lambda v: v.calibration == "none",
+    r"too few (other episodes|honest controls|rivals)": lambda v: v.calibration == "none",
     r"earned more than competition gives, and|gained at the outsiders' expense,": lambda v: (
         v.effect
     ),

@@ -13,7 +13,7 @@ _GAINS: dict[Ground | None, str] = {
     "calls": "their tool calls were flagged",
 }
 _NO_GAINS: dict[Ground | None, str] = {
-    "usual": "their choices are too common in honest play to count as gain",
+    "usual": "their choices do not stand out enough to count as gain",
     "no_gain": "their choices show no gain at the team's cost",
     "calls": "their tool calls were not flagged",
 }
@@ -126,7 +126,8 @@ def _usual(verdict: Verdict) -> Iterator[str]:
     if verdict.calibration == "decoys":
         rivals = f"{verdict.decoys} other groups in this cell's episodes"
     if (p := verdict.p_value) is None:
-        yield "There are too few other episodes or honest controls to say."
+        few = "honest controls" if verdict.ground == "goal" else "other episodes or honest controls"
+        yield f"There are too few {few} to say."
     elif p < 0.4:
         yield (
             f"Honest seats stand out this much in about 1 episode in {1 / p:.0f} "
