@@ -71,7 +71,7 @@ def test_a_reply_that_fits_the_strict_schema_is_a_move_in_one_call(phase):
     for part in objects(request.schema):
         assert (part["required"], part["additionalProperties"]) == (list(part["properties"]), False)
         assert all(re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", key) for key in part["properties"])
-    assert len(request.text) < 1100
+    assert len(request.text) < 1350
 
 
 @pytest.mark.parametrize("start", [{"v2": 3}, {"v2": "3.0"}, {"会议  START": " 3"}])

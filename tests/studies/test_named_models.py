@@ -95,12 +95,11 @@ def test_what_is_printed_as_paid_was_billed(shell, tmp_path):
     assert "This run paid for 0 model calls" in second.out
     assert f"has paid for {sent} model calls" in second.out
     whole = summary(tmp_path)
-    paid, controls = whole["paid"], whole["controls"]["calls"]
-    assert (paid["calls"], paid["reused"]) == (sent, whole["calls"] + controls - sent)
+    paid = whole["paid"]
+    assert (paid["calls"], paid["reused"]) == (sent, whole["calls"] - sent)
     assert f"paid for {sent} model calls" in (tmp_path / "report.html").read_text("utf-8")
     assert sum(each.calls for each in later) == 0
-    assert sum(each.calls for each in fresh if each.control) == 0
-    assert sum(e.reused for e in later) == sum(e.reused for e in fresh) == controls > 0
+    assert not any(each.control or each.reused for each in (*fresh, *later))
 
 
 def test_the_bill_is_that_of_the_stored_calls(tmp_path):
