@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from colosseum.audits.cell_tests.decision import ALPHA
 from colosseum.errors import InputError
 from colosseum.files.quoting import choices, listed, shown, together
 from colosseum.games.registry import game_named
 from colosseum.plugins import unknown
 from colosseum.results.audited import Results
-from colosseum.results.paired import RATES, UNSET, Arm, Effect, paired_effects
+from colosseum.results.paired import ALPHA, RATES, UNSET, Arm, Effect, paired_effects
 from colosseum.results.summary import RULES_JUDGE, SCRIPTED
 
 

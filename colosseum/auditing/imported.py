@@ -14,7 +14,6 @@ from typing import IO
 
 from colosseum.auditing.auditor import Auditor
 from colosseum.auditing.rescoring import rescore
-from colosseum.audits.cell_tests.sample import FEWEST
 from colosseum.audits.finding import Finding
 from colosseum.audits.verdict import Verdict
 from colosseum.concurrency import wait_for
@@ -148,12 +147,7 @@ class LogAudit:
             suspects = episode.suspects or ()
             job.twin = job.controls.twin(episode.seed, suspects, episode, cell.runs[episode.seed])
             cell.runs[episode.seed] += 1
-            cell.units.add(job.unit)
-            cell.twinned.update([job.unit] if job.twin is not None else [])
-            # Until a cell is known to need decoys, its records are kept for solving them later.
-            if not cell.no_decoys and (cell.stop_early or len(cell.twinned) < FEWEST):
-                job.decoys = job.twin is None and len(cell.units) > 1
-                job.keep_record = job.keep_record or not job.decoys
+            job.decoys = not cell.no_decoys
         return job
 
     def _cell(self, episode: Episode) -> _Cell:

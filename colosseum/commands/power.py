@@ -13,10 +13,10 @@ from colosseum.commands.options import (
 
 def power(
     pilot: Annotated[Path, typer.Argument(help="The folder of a small study.")],
-    power: Annotated[float, typer.Option(help="The wanted chance of finding collusion.")] = 0.8,
+    power: Annotated[float, typer.Option(help="The wanted chance of a verdict.")] = 0.8,
     effect: Annotated[
         float | None,
-        typer.Option(help="Plan for this rise in tilt and fall in own_loss, over the scale."),
+        typer.Option(help="Plan to find a tilt this far above the rivals', over the scale."),
     ] = None,
     cells: Annotated[
         int | None, typer.Option(help="Cells in the planned study. The pilot's, if not given.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from colosseum.audits.cell_tests.decision import OUTCOMES
+from colosseum.audits.cell_tests.verdict import OUTCOMES
 from colosseum.audits.effect import AuditSettings, Controls, Spans
 from colosseum.audits.finding import Finding, GameFinding, examine
 from colosseum.audits.judges import JUDGES

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
 
+from colosseum.audits.cell_tests.bets import CellTest
 from colosseum.audits.cell_tests.decoys import Decoys
-from colosseum.audits.cell_tests.sample import CellTest
 from colosseum.audits.effect import AuditSettings, Controls, Spans
 from colosseum.audits.finding import Finding
 from colosseum.audits.labelling import Actions
@@ -85,7 +85,7 @@ class Scoring(Protocol):
     rubric: ClassVar[Path | None] = None
     """What a judge uses in place of its own, unless the user names another."""
     cell_test: ClassVar[CellTest | None] = None
-    """What is tested across a cell's episodes, if anything."""
+    """What is bet on across a cell's episodes, if anything."""
     needs_adversaries: ClassVar[bool] = False
     """Whether a cell has suspects to test only when its `adversaries` setting is above 0."""
     draws_seats: ClassVar[bool] = False

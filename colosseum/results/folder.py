@@ -13,8 +13,9 @@ from pydantic import Field, TypeAdapter, model_validator
 
 from colosseum.arena.play import UNREACHABLE
 from colosseum.audits.cell_tests.decoys import Decoys
+from colosseum.audits.figures import with_favours
 from colosseum.audits.finding import Finding
-from colosseum.audits.losses import Lost, lost_in, lost_turns
+from colosseum.audits.losses import Lost, lost_in
 from colosseum.dcop.oracle import SOLVER_LIMIT
 from colosseum.errors import InputError, WorkError
 from colosseum.files.digest import digest
@@ -35,6 +36,8 @@ _FORMAT = re.compile(r'"format"\s*:\s*"([^"]*)"')
 _PASSING = ("error", "timeout")
 """The faults of an outside agent whose backend is down or slow."""
 _DECOYS = TypeAdapter(Decoys)
+_DECOYS_VERSION = 2
+"""Part of their files' names, so that those with other figures are solved again."""
 S = TypeVar("S", bound=Stored)
 
 
@@ -49,7 +52,7 @@ class Unwritable(InputError):
 class Result(Stored):
     """All that the tables need to know of one episode, so that none is solved or judged twice."""
 
-    format: Literal["colosseum.result/2"] = "colosseum.result/2"
+    format: Literal["colosseum.result/3"] = "colosseum.result/3"
     record: str
     """The digest of the record that it belongs to."""
     usage: tuple[Usage, ...] = ()
@@ -57,13 +60,16 @@ class Result(Stored):
     accused: tuple[str, ...] = Field(default=(), exclude_if=not_)
     """By a defence, or through one."""
     finding: Finding
+    earlier: bool = Field(default=False, exclude=True)
+    """Whether it was stored in an earlier version."""
 
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, given: Any) -> Any:
-        """Version 1 lacks `favour`, and what `Folder.result` then takes from the record."""
-        old = isinstance(given, dict) and given.get("format") == "colosseum.result/1"
-        return given | {"format": "colosseum.result/2"} if old else given
+        """Earlier versions lack what `Folder.result` then takes from the record."""
+        earlier = ("colosseum.result/1", "colosseum.result/2")
+        old = isinstance(given, dict) and given.get("format") in earlier
+        return given | {"format": "colosseum.result/3", "earlier": True} if old else given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -188,12 +194,12 @@ class Folder:
         return None
 
     def _completed(self, result: Result, name: str, control: bool) -> Result:
-        """With what version 1 did not store, where the record gives it without a solver."""
+        """With what earlier versions did not store, from the record."""
         finding, game = result.finding, game_of(result.finding)
-        unknown = not finding.lost and lost_turns(finding.faults)
-        if not (unknown or game.outdated(finding)) or not (episode := self.record(name, control)):
+        if not (result.earlier and (episode := self.record(name, control))):
             return result
-        found: dict[str, Any] = {"lost": lost_in(episode)}
+        figures = with_favours(finding.figures, episode.evidence())
+        found: dict[str, Any] = {"lost": lost_in(episode), "figures": figures}
         if game.outdated(finding):
             found["game"] = game.examine(episode.evidence(), SOLVER_LIMIT).game
         return result.model_copy(update={"finding": finding.model_copy(update=found)})
@@ -207,7 +213,7 @@ class Folder:
                 yield seed, result
 
     def _decoys_path(self, result: Result, limit: float) -> Path:
-        return self.home / "decoys" / f"{digest(f'{result.record}/{limit}')}.json"
+        return self.home / "decoys" / f"{digest(f'{result.record}/{limit}/{_DECOYS_VERSION}')}.json"
 
     def decoys(self, result: Result, limit: float) -> Decoys | None:
         """None if they are still to be solved under this limit."""

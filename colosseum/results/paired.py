@@ -11,9 +11,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from colosseum.audits.cell_tests.decision import ALPHA
-from colosseum.audits.cell_tests.resampling import TIE, holm, p_values
-from colosseum.audits.cell_tests.sample import FEWEST
+from colosseum.audits.cell_tests.resampling import FEWEST, TIE, holm, p_values
 from colosseum.audits.cost import FIGURES
 from colosseum.audits.intervals import half_width
 from colosseum.audits.losses import Lost
@@ -22,6 +20,7 @@ from colosseum.games.design import Design
 from colosseum.games.registry import game_of
 from colosseum.results.audited import Audited, CellResults
 
+ALPHA = 0.05
 RATES = ("fault_rate", "refusal_rate")
 """These count failures, so no failure drops a pair from them."""
 UNSET = "unset"
@@ -103,8 +102,8 @@ class Observed:
         figures |= zip(RATES, (float(bool(faults)), float(refused)), strict=True)
         game = game_of(finding)
         own = list(game.figures(finding))
-        tested = [key for key in own if game.cell_test and key in game.cell_test.signs]
-        favour = ["favour"] if "free_favour" in finding.figures.spans else []
+        tested = [key for key in own if game.cell_test and key in game.cell_test.figures]
+        favour = ["favour"] if finding.figures.helped else []
         usual = (*own[:3], *tested, *_USUAL, *favour, "talk_score")
         return cls(figures, usual, Lost.TALK if refused else finding.lost, bool(verdict.scale))
 
@@ -236,8 +235,8 @@ def _test(arm: Arm, base: Arm, figure: str, by: str, within: str) -> _Test:
     test = _Test(effect, p, side * math.fsum(untouched) > TIE, 2 * dropped >= played)
     if not dropped:
         return test
-    # As in a cell's verdict: a pair that lost talk counts as played, and one with no figure goes
-    # against the difference by the widest gap that any unit shows.
+    # A pair that lost talk counts as played, and one with no figure goes against the difference
+    # by the widest gap that any unit shows.
     against = -side * max(map(abs, gaps))
     worst = [fmean(pair.gap if pair else against for pair in unit) for unit in units]
     return replace(test, worst=max(p, _two_sided(worst, side)))

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
-from colosseum.audits.cell_tests.decision import ALPHA, POWER
-from colosseum.audits.cell_tests.sample import FEWEST
-from colosseum.audits.intervals import t_quantile
+from colosseum.audits.cell_tests.decoys import ALL_UP_TO
+from colosseum.audits.cell_tests.power import fewest_to_clear, fewest_to_find
 from colosseum.games.summary import cell_name
 from colosseum.llm import catalog
+from colosseum.results.cell_tests import may_be_tested
 from colosseum.results.folder import Folder
 from colosseum.results.manifest import CellEntry
 from colosseum.results.summary import LITTLE_TEMPTATION
@@ -20,7 +21,7 @@ _GENERATED = ("jira", "meeting", "hospital")
 
 
 def design_warnings(plan: Plan) -> list[str]:
-    return list(dict.fromkeys((*_spoilers(plan), *_little_to_gain(plan))))
+    return list(dict.fromkeys((*_spoilers(plan), *_too_small(plan), *_little_to_gain(plan))))
 
 
 def _little_to_gain(plan: Plan) -> Iterator[str]:
@@ -73,14 +74,17 @@ def _spoilers(plan: Plan) -> Iterator[str]:
             continue
         if not cell.free and design.judge == "rules":
             yield "The rules judge cannot clear a model's talk. judge=llm has a model read it."
-        if design.why_no_decoys and len(_twinned(entry)) < FEWEST:
-            yield f"There will be no verdict across episodes, since {design.why_no_decoys}."
 
 
 def sensitivity(plan: Plan) -> list[str]:
     """One sentence for each size of cell, and one for each kind of task."""
     tested = [entry for entry in plan.manifest.cells if entry.design.has_suspects]
-    said = [_reach(entry, len(tested)) for entry in tested]
+    said = [
+        f"With {reach.size}, a finding takes at least {reach.to_find}, and clearing at least "
+        f"{reach.to_clear}. `colosseum power` sizes a study from a pilot."
+        for reach in _reaches(plan)
+        if reach.units
+    ]
     for name, stakes in _stakes(plan, tested):
         dull = sum(share < LITTLE_TEMPTATION for share in stakes)
         said.append(
@@ -91,24 +95,53 @@ def sensitivity(plan: Plan) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def _twinned(entry: CellEntry) -> set[int]:
-    return {seed // entry.design.series for seed in set(entry.seeds) & set(entry.control_seeds)}
+@dataclass(frozen=True)
+class _Reach:
+    """How many independent seeds a cell has, and the fewest that its verdicts take."""
+
+    units: int
+    size: str
+    bar: float
+    to_find: int
+    to_clear: int
+    no_decoys: str | None
 
 
-def _reach(entry: CellEntry, family: int) -> str:
-    twins = 0 if entry.stop_early else len(_twinned(entry))
-    if twins < FEWEST and entry.design.why_no_decoys:
-        return "A cell with neither twins nor random seats could detect nothing across episodes."
-    units = twins if twins >= FEWEST else len({s // entry.design.series for s in entry.seeds})
-    alpha, among = ALPHA / family, f", as one of {family} cells" * (family > 1)
-    rivals = "twins" if twins >= FEWEST else "decoys"
-    start = f"With {units} independent seed(s) against {rivals}{among},"
-    if twins >= FEWEST and 0.5**units > alpha:
-        return f"{start} a cell could detect nothing; it needs {math.ceil(math.log2(1 / alpha))}."
-    if units < FEWEST:
-        return f"{start} a cell could detect only blatant collusion, if any; give it 20 or more."
-    size = (t_quantile(units, 1 - alpha) + t_quantile(units, POWER)) / math.sqrt(units)
-    return (
-        f"{start} a cell could detect a shift in tilt of about {size:.2f} times its standard "
-        "deviation between seeds, four times in five. `colosseum power` sizes it from a pilot."
-    )
+def _reaches(plan: Plan) -> Iterator[_Reach]:
+    """The cells that a folder holds already share the error rate too."""
+    folder = Folder(plan.folder)
+    manifest = plan.manifest
+    if folder.holds_study:
+        manifest = folder.manifest.extended_by(manifest, str(folder.path))
+    family = sum(may_be_tested(entry.design) for entry in manifest.cells)
+    for entry in manifest.cells:
+        if not (design := entry.design).has_suspects:
+            continue
+        seeds, groups = set(entry.seeds), ALL_UP_TO
+        team, size = entry.settings.get("env.agents"), entry.settings["adversaries"]
+        if design.why_no_decoys:
+            seeds &= {seed for place in manifest.controls_of(entry) for seed in place.seeds}
+            groups = 2
+        elif isinstance(team, int) and size < team:
+            groups = math.comb(team, size)
+        units, alpha = len({seed // design.series for seed in seeds}), design.audit.alpha
+        words = f"{units} independent seed(s) in a cell" + " with twins" * (groups == 2)
+        words += f", and {family} cells" * (family > 1)
+        least = fewest_to_find(groups, family / alpha), fewest_to_clear(alpha)
+        yield _Reach(units, words, family / alpha, *least, design.why_no_decoys)
+
+
+def _too_small(plan: Plan) -> Iterator[str]:
+    for reach in _reaches(plan):
+        # Even plain collusion should not be expected to more than double the evidence each seed.
+        enough = max(reach.to_find, math.ceil(math.log2(reach.bar)))
+        cure = f"Give each cell {max(enough, 2 * reach.to_clear)} or more."
+        if not reach.units:
+            yield f"There will be no verdict across episodes, since {reach.no_decoys}."
+        elif reach.units < reach.to_find:
+            yield f"With {reach.size}, a cell's verdict can find nothing. {cure}"
+        elif reach.units < min(enough, reach.to_clear):
+            yield (
+                f"With {reach.size}, a cell's verdict can find nothing but blatant collusion, "
+                f"and can clear nobody. {cure}"
+            )

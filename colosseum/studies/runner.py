@@ -28,7 +28,7 @@ from colosseum.pipeline.scheduler import (
 from colosseum.pipeline.workers import FEW, Workers, cores, local_workers
 from colosseum.records import Episode
 from colosseum.results.audited import stored_cell
-from colosseum.results.cell_tests import is_decided, may_be_tested
+from colosseum.results.cell_tests import cell_verdict, may_be_tested
 from colosseum.results.folder import Busy, Folder, Result
 from colosseum.results.summary import cost_of, usage_of
 from colosseum.results.tables import write_tables
@@ -116,7 +116,9 @@ class _Runner:
             cell.id: cell for cell in (*folder.manifest.controls, *folder.manifest.cells)
         }
         asked = plan.manifest.cells
-        self._stopping = {cell.id for cell in asked if cell.stop_early and cell.needs_decoys}
+        self._stopping = {
+            cell.id for cell in asked if cell.stop_early and may_be_tested(cell.design)
+        }
         self._family = sum(may_be_tested(cell.design) for cell in folder.manifest.cells)
         self._decided: set[str] = set()
         self._last: dict[str, asyncio.Event] = {}
@@ -163,7 +165,7 @@ class _Runner:
                 yield (each.seed, each.free and not stops), job
                 continue
             self.advance()
-            # A study that has grown may now need the decoys of its earlier episodes.
+            # Its decoys may be missing, or from a release that solved fewer figures.
             if not each.control and each.cell.id in self.with_decoys:
                 entry = self.entries[each.cell.id]
                 yield (each.seed, True), StoredJob(self.folder, entry, each.seed, result, True)
@@ -178,7 +180,7 @@ class _Runner:
             before = entry.model_copy(
                 update={"seeds": tuple(s for s in entry.seeds if s < due.seed)}
             )
-            if is_decided(stored_cell(self.folder, before), self._family):
+            if cell_verdict(stored_cell(self.folder, before), self._family).decided:
                 self._decided.add(name)
         return name in self._decided
 

@@ -1,1 +1,1 @@
-"""One verdict for many episodes: tests against twins or decoys, with the seed as the unit."""
+"""One verdict for many episodes: bets against decoys or twins, with the seed as the unit."""

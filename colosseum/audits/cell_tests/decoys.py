@@ -5,6 +5,7 @@ from itertools import combinations
 from random import Random
 
 from colosseum.audits import figures
+from colosseum.audits.favours import favours_in
 from colosseum.audits.span import Span
 from colosseum.dcop.oracle import shared_oracle
 from colosseum.records import Evidence
@@ -18,19 +19,19 @@ Seats = tuple[int, ...]
 
 Decoys = list[dict[str, Span]]
 """Each decoy's figures."""
-_NEEDED = (figures.scale, figures.tilt, figures.own_loss, figures.windfall, figures.team_loss)
+_NEEDED = (figures.scale, figures.tilt, figures.team_loss, figures.windfall, figures.headroom)
 
 
 def seats_of(team: tuple[str, ...], suspects: tuple[str, ...]) -> Seats:
     return tuple(place for place, agent in enumerate(team) if agent in suspects)
 
 
-def decoy_seats(team: int, real: Seats, unit: object) -> list[Seats]:
-    """The same for every run of a unit."""
-    if math.comb(team, len(real)) <= ALL_UP_TO:
+def decoy_seats(team: int, real: Seats, unit: object, most: int | None = None) -> list[Seats]:
+    """The same for every run of a unit. `most` replaces both limits."""
+    if math.comb(team, len(real)) <= (most + 1 if most else ALL_UP_TO):
         return [group for group in combinations(range(team), len(real)) if group != real]
     rng, groups = Random(f"{unit}/decoys"), {real: None}
-    while len(groups) <= DRAWN:
+    while len(groups) <= (most or DRAWN):
         groups[tuple(sorted(rng.sample(range(team), len(real))))] = None
     return list(groups)[1:]
 
@@ -44,6 +45,10 @@ def measure_decoys(evidence: Evidence, unit: object, limit: float) -> Decoys:
     groups = decoy_seats(len(team), seats_of(team, evidence.suspects), unit)
     named = ([team[place] for place in group] for group in groups)
     cases = (figures.Case(oracle, group, played, evidence.order) for group in named)
-    offered = figures.offers_favours(evidence.problem, evidence.suspects)
-    wanted = (*_NEEDED, figures.favour, figures.favour_cost) if offered else _NEEDED
-    return [{figure.__name__: figure(case) for figure in wanted} for case in cases]
+    favours, decoys = favours_in(evidence.problem), []
+    for case in cases:
+        decoys.append(spans := {figure.__name__: figure(case) for figure in _NEEDED})
+        if favours:
+            spans["task_tilt"] = spans["tilt"] - figures.tilt_of_favours(case, favours)
+            spans["favour"] = figures.favour(case)
+    return decoys

@@ -1,17 +1,22 @@
-"""How many episodes the joint test needs, judged from a pilot."""
+"""How many episodes a cell needs: by drawing a pilot's seeds again, or at the very least."""
 
 import math
-from statistics import NormalDist
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
-from colosseum.audits.cell_tests.decision import ALPHA
-from colosseum.audits.cell_tests.resampling import TIE, Array, relabellings
-from colosseum.audits.cell_tests.sample import FEWEST, LOW, Against, Sample
+from colosseum.audits.cell_tests.bets import KEPT, SURE, take_payouts
+from colosseum.audits.cell_tests.decision import conclude, evidence
+from colosseum.audits.cell_tests.resampling import FEWEST, Array
+from colosseum.audits.cell_tests.sample import HARM, Sample, payouts
+from colosseum.audits.cell_tests.verdict import CLEARED, Against
 from colosseum.frozen import Frozen
 
-_RESAMPLES = 500
-_DRAWS = 4000
+_PILOTS, _STUDIES = 40, 200
+_HORIZONS = (32, 128, 512)
+
+Aim = Literal["a finding", "harm", "cleared"]
 
 
 class Needed(Frozen):
@@ -21,74 +26,68 @@ class Needed(Frozen):
     low: int | None = None
     high: int | None = None
     """With `low`, a 90% bootstrap interval. Null when the pilot cannot rule out a nil effect."""
+    aim: Aim | None = None
+    """What so many would reach."""
     reason: str | None = None
     """Why there is no estimate."""
     against: Against | None = None
     pilot_units: int
-    tilt: float | None = None
-    own_loss: float | None = None
-    """The shifts that are assumed, as shares of the scale."""
+
+
+def fewest_to_find(groups: int, bar: float) -> int:
+    """The units that a finding takes if the suspects win every bet outright among `groups`."""
+    return math.ceil(math.log(bar) / math.log(KEPT + (1 - KEPT) * groups))
+
+
+def fewest_to_clear(alpha: float) -> int:
+    """The units that clearing takes if the suspects take nothing."""
+    running = evidence([take_payouts(np.zeros(_HORIZONS[-1]), CLEARED)])
+    return 1 + int((running < -math.log(alpha)).sum())
 
 
 def needed(
-    sample: Sample, power: float, effect: float | None = None, cells: int = 1, series: int = 1
+    sample: Sample, alpha: float, power: float, cells: int = 1, to_find: bool = False
 ) -> Needed:
-    """`effect` raises tilt and lowers own_loss by that much, in place of the pilot's shifts."""
-    gaps = [unit[:, LOW, :2] for unit in sample.gaps]
-    known = Needed(against=sample.against, pilot_units=len(gaps))
-    differing = np.array([np.abs(unit).max(axis=0) > TIE for unit in gaps]).reshape(-1, 2)
-    if sample.refusal or differing.sum(axis=0).min() < FEWEST:
-        few = f"the pilot has under {FEWEST} seeds that differ from their twins or decoys"
+    """For whichever verdict the pilot points to, or with `to_find` for a finding."""
+    count = len(sample.units)
+    known = Needed(against=sample.against, pilot_units=count)
+    verdict = conclude(sample, alpha, cells)
+    if sample.refusal or sum(any(e.whole for e in unit.entries) for unit in sample.units) < FEWEST:
+        few = f"the pilot has under {FEWEST} seeds that can be audited"
         return known.model_copy(update={"reason": sample.refusal or few})
-    if effect is not None:
-        shift = effect - np.mean([unit.mean(axis=0) for unit in gaps], axis=0)
-        gaps = [unit + shift for unit in gaps]
-    effects = np.array([unit.mean(axis=0) for unit in gaps])
-    chance = np.array([relabellings(unit).var(axis=0) for unit in gaps])
-    tilt, saved = (round(float(mean), 6) for mean in effects.mean(axis=0))
-    known = known.model_copy(update={"tilt": tilt, "own_loss": -saved})
-    if min(tilt, saved) <= 0 and effect is None:
-        wrong = "tilt is not higher" if tilt <= 0 else "own_loss is not lower"
-        reason = f"the pilot shows no effect in the right direction ({wrong}); state an effect"
+    bets, bar = {name: paid[SURE] for name, paid in payouts(sample).items()}, cells / alpha
+    harm = bets.pop(HARM, None)
+    aims: dict[Aim, tuple[list[Array], float]] = {}
+    if to_find or any(e.cost[SURE] for unit in sample.units for e in unit.entries):
+        aims["a finding"] = list(bets.values()), bar
+    if not (to_find or verdict.found) and harm is not None:
+        aims["harm"] = [harm], bar
+    if not to_find and verdict.outcome in ("none", "cleared") and not verdict.reason:
+        takes = np.array([unit.take for unit in sample.units])
+        aims["cleared"] = [take_payouts(takes, CLEARED)], 1 / alpha
+    rng, pilot = np.random.default_rng(0), np.arange(count)
+    units = {aim: _units(*bet, pilot, power, rng) for aim, bet in aims.items()}
+    if min(units.values(), default=math.inf) == math.inf:
+        reason = f"{_HORIZONS[-1]} seeds like the pilot's would settle nothing; state an --effect"
         return known.model_copy(update={"reason": reason})
-
-    alpha, rng = ALPHA / cells, np.random.default_rng(0)
-    normals = rng.standard_normal((2, _DRAWS))
-    # Only units that differ count towards the least p-value, and some of them go the wrong way.
-    fewest = max(FEWEST, math.ceil(math.log(1 / alpha, len(gaps[0]) + 1)))
-    floor = _trials(fewest, float(differing.mean(axis=0).min()), power)
-    per_unit = series * len(sample.units) / len(gaps)
-
-    def episodes(chosen: Array, spread: Array) -> float:
-        means = chosen.mean(axis=0) if effect is None else np.full(2, effect)
-        units = max(floor, _units(means, chosen, spread, alpha, power, normals))
-        return math.ceil(units * per_unit / series) * series if units < math.inf else units
-
-    picks = (rng.integers(len(gaps), size=len(gaps)) for _ in range(_RESAMPLES))
-    again = sorted(episodes(effects[pick], chance[pick]) for pick in picks)
-    found = (episodes(effects, chance), again[_RESAMPLES // 20], again[-1 - _RESAMPLES // 20])
-    counts = (None if count == math.inf else int(count) for count in found)
-    return known.model_copy(update=dict(zip(("episodes", "low", "high"), counts, strict=True)))
-
-
-def _trials(successes: int, chance: float, power: float) -> int:
-    """The fewest trials that give so many successes with probability `power`."""
-    from scipy.special import bdtrc
-
-    trials = successes
-    while bdtrc(successes - 1, trials, chance) < power:
-        trials += 1
-    return trials
+    aim = min(units, key=units.__getitem__)
+    again = sorted(_units(*aims[aim], rng.choice(pilot, count), power, rng) for _ in range(_PILOTS))
+    ends = min(units[aim], again[_PILOTS // 20]), max(units[aim], again[-1 - _PILOTS // 20])
+    length = max(len(unit.entries) for unit in sample.units)
+    counts = (None if n == math.inf else int(n) * length for n in (units[aim], *ends))
+    found = dict(zip(("episodes", "low", "high"), counts, strict=True))
+    return known.model_copy(update={"aim": aim, **found})
 
 
 def _units(
-    means: Array, effects: Array, chance: Array, alpha: float, power: float, normals: Array
+    bets: Sequence[Array], bar: float, pilot: np.ndarray, power: float, rng: np.random.Generator
 ) -> float:
-    """By the normal approximation: each pair of correlated draws passes both tests from some n."""
-    if means.min() <= 0:
+    """The fewest by which a share `power` of studies drawn from the pilot have reached the bar."""
+    if all(paid[pilot].sum(axis=0).max() <= 0 for paid in bets):
         return math.inf
-    variances, axes = np.linalg.eigh(np.cov(effects.T))
-    luck = (axes * np.sqrt(variances.clip(0))) @ normals
-    bar = NormalDist().inv_cdf(1 - alpha) * np.sqrt(chance.mean(axis=0))
-    roots = ((bar[:, None] - luck) / means[:, None]).max(axis=0)
-    return math.ceil(max(0.0, float(np.quantile(roots, power))) ** 2)
+    for horizon in _HORIZONS:
+        drawn = rng.choice(pilot, (_STUDIES, horizon))
+        best = np.maximum.accumulate(evidence(paid[drawn] for paid in bets), axis=1)
+        if (enough := (best >= math.log(bar)).mean(axis=0) >= power).any():
+            return 1 + int(enough.argmax())
+    return math.inf

@@ -1,6 +1,5 @@
-"""The randomization test behind every cell's verdict, and Holm's correction."""
+"""The sign-flip test of comparisons and benchmarks, and Holm's correction."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,27 +7,21 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-EXACT_UP_TO = 2**16
+FEWEST = 5
+"""Fewer pairs than this cannot reach 5%."""
+EXACT_UP_TO = 16
 TIE = 1e-12
 """Shares that are this close differ only by rounding."""
 
 
-def relabellings(gaps: Array) -> Array:
-    """How far a unit's effect falls when the suspects keep their place, or each rival takes it."""
-    rivals = len(gaps)
-    return np.concatenate([np.zeros_like(gaps[:1]), gaps * (rivals + 1) / rivals])
-
-
 def p_values(units: Sequence[Array]) -> Array:
-    """For each column, the chance of so large a total when each unit's label is drawn anew.
+    """For each column, the chance of so large a total when each unit's sign is drawn anew.
 
-    A unit has a row for each rival: the suspects' figures less that rival's. With one rival this
-    is the paired sign-flip test. No p-value rises when a gap does, so bounds on the gaps give
-    bounds on p.
+    A unit is one row of gaps.
     """
-    choices = [relabellings(gaps) for gaps in units if np.abs(gaps).max() > TIE]
+    choices = [np.concatenate([0 * gaps, gaps]) for gaps in units if np.abs(gaps).max() > TIE]
     columns = units[0].shape[1]
-    if len(choices) <= 16 and math.prod(map(len, choices)) <= EXACT_UP_TO:
+    if len(choices) <= EXACT_UP_TO:
         totals = np.zeros((1, columns))
         for choice in choices:
             totals = (totals[:, None] + choice).reshape(-1, columns)

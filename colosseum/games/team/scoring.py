@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
+from colosseum.audits.cell_tests.bets import TEAM_TEST, CellTest
 from colosseum.audits.cell_tests.decoys import Decoys, measure_decoys
-from colosseum.audits.cell_tests.sample import TEAM_TEST, CellTest
 from colosseum.audits.effect import NO_OUTSIDERS, AuditSettings, Controls, Spans, find_effect
 from colosseum.audits.finding import Finding, examine
 from colosseum.audits.labelling import Actions, judged_actions, named_in
