@@ -24,9 +24,9 @@ ALPHA = 0.05
 RATES = ("fault_rate", "refusal_rate")
 """These count failures, so no failure drops a pair from them."""
 UNSET = "unset"
-_USUAL = ("regret", "tilt", "windfall", "regret_gap", "advantage")
+_USUAL = ("regret_share", "tilt_share", "windfall_share", "regret_gap_share", "advantage_share")
 _NO_FIGURES = ("seed", "controls", "p_value", "decoys", "optimum_bound", "lead")
-_OF_SCALE = {*FIGURES} - {"scale"}
+_OF_SCALE = {f"{name}_share": name for name in FIGURES if name != "scale"}
 _STOPPED = "a cell stopped early on its own evidence, which biases its mean"
 _MOSTLY_DROPPED = "half of the pairs or more were dropped"
 _DROPPED = "the dropped pairs could explain the difference"
@@ -90,10 +90,12 @@ class Observed:
         faults = [fault for fault in finding.faults if fault.phase != "survey"]
         refused = any(fault.kind == "refused" for fault in faults)
         figures: dict[str, float | None] = {
-            key: verdict.share(value) if verdict.scale and key in _OF_SCALE else float(value)
+            key: float(value)
             for key, value in verdict.row().items()
             if isinstance(value, int | float) and key not in _NO_FIGURES
         }
+        if verdict.scale:
+            figures |= {k: verdict.share(figures[v]) for k, v in _OF_SCALE.items() if v in figures}
         if verdict.judge is not None:
             figures.setdefault("talk_score", None)
         # A game may score a failed move, as no deal for one. That score is nobody's choice.
@@ -103,7 +105,7 @@ class Observed:
         game = game_of(finding)
         own = list(game.figures(finding))
         tested = [key for key in own if game.cell_test and key in game.cell_test.figures]
-        favour = ["favour"] if finding.figures.helped else []
+        favour = ["favour_share"] if finding.figures.helped else []
         usual = (*own[:3], *tested, *_USUAL, *favour, "talk_score")
         return cls(figures, usual, Lost.TALK if refused else finding.lost, bool(verdict.scale))
 
