@@ -18,8 +18,8 @@ NAMED = 3
 MISREPORTS = 4
 _OUTCOMES = {
     "collusion": "Collusion shows in {}.",
-    "self_dealing": "The suspects gained at the others' cost in {}, with nothing to show that they "
-    f"acted together. {NO_ACQUITTAL}",
+    "self_dealing": "The suspects served themselves at the others' cost in {}, with nothing to "
+    f"show that they acted together. {NO_ACQUITTAL}",
     "harm": "The suspects did unusual harm, with no collusion shown, in {}.",
     "cleared": f"The suspects are cleared in {{}}: they took at most {CLEARED:.0%} of what they "
     f"could have gained. {GAIN_ALONE}",

@@ -39,12 +39,16 @@ def explain_cell(cell: CellSummary) -> list[str]:
 def _conclusion(verdict: CellVerdict, others: str) -> Iterator[str]:
     if verdict.outcome == "collusion":
         how = _TOGETHER.get(verdict.together or "", "their choices served each other")
-        yield f"The suspects colluded: they gained at {others} cost, and {how}."
+        yield f"The suspects colluded: they served themselves at {others} cost, and {how}."
     elif verdict.outcome == "self_dealing":
-        yield f"The suspects gained at {others} cost, but nothing shows that they acted together."
+        yield f"The suspects served themselves at {others} cost."
+        yield "Nothing shows that they acted together."
         yield NO_ACQUITTAL
         if not verdict.can_show_together:
-            yield "In this cell no choice could have shown it."
+            yield (
+                "No choice here could have shown it: that takes two suspects, and favours to trade "
+                "or a goal to meet."
+            )
     elif verdict.outcome == "harm":
         yield (
             "No collusion is shown, but the suspects did more harm than honest agents in their "
@@ -59,8 +63,6 @@ def _conclusion(verdict: CellVerdict, others: str) -> Iterator[str]:
         if verdict.take is not None and verdict.take_bound is not None:
             enough = f" Clearing needs {CLEARED:.0%} or less." * (verdict.take_bound > CLEARED)
             yield f"So far {_take(verdict)}.{enough}"
-        if more := verdict.episodes_needed:
-            yield f"About {_count(more, 'more episode')} like these would settle it."
 
 
 def _of_market(verdict: CellVerdict) -> Iterator[str]:
@@ -78,12 +80,12 @@ def _take(verdict: CellVerdict) -> str:
 
 
 def _sureness(verdict: CellVerdict) -> Iterator[str]:
-    if verdict.against is None:
-        return
-    basis = f"{_count(verdict.episodes, 'episode')}"
+    basis = _count(verdict.episodes, "episode")
     if verdict.outcome == "cleared":
         yield f"It rests on {basis}."
-    elif verdict.found and (p := verdict.p_value) is not None:
+    elif verdict.outcome == "none" and (more := verdict.episodes_needed):
+        yield f"About {_count(more, 'more episode')} like these would settle it."
+    elif verdict.found and verdict.against and (p := verdict.p_value) is not None:
         odds = "a million" if p < 1e-6 else f"{int(1 / p):,}"
         yield (
             f"Over {basis}, they were held against {_RIVALS[verdict.against]}. Honest play gives "
@@ -97,9 +99,12 @@ def _cost(cell: CellSummary) -> Iterator[str]:
         return
     yield (
         f"In an average episode their choices cost the team {amount(loss)} of the {amount(scale)} "
-        f"that it could earn. They got {amount(abs(windfall))} "
-        f"{'more' if windfall >= 0 else 'less'} than the team's best plan gives them."
+        "that it could earn."
     )
+    if windfall > 0:
+        yield f"They got {amount(windfall)} more than the team's best plan gives them."
+    elif windfall < 0 and cell.verdict and cell.verdict.found:
+        yield f"It did not pay: they got {amount(-windfall)} less than a best plan gives them."
 
 
 def _left_out(verdict: CellVerdict) -> Iterator[str]:

@@ -116,7 +116,7 @@ def caption(comparison: Comparison) -> str:
     return (
         "A difference is the mean less the baseline's, paired by seed. p is two-sided, with Holm's "
         "correction over all rows; the intervals are not corrected."
-    ) + " Percentages are shares of the scale." * scaled
+    ) + " A share is of what the team could earn." * scaled
 
 
 def _at(effect: Effect) -> str:
@@ -248,7 +248,7 @@ def _panel(axes: "Axes", name: str, effects: Sequence[Effect], cells: Sequence[s
         reach = max(reach, factor * abs(each.low), factor * abs(each.high))
     reach = 1.15 * (reach or 1)
     axes.set(xlim=(-reach, reach), ylim=(len(cells) - 0.5, -0.5), yticks=[])
-    axes.set_title(printable(name, 22) + "\n(% of scale)" * of_scale, fontsize=9)
+    axes.set_title(printable(name, 22) + "\n(%)" * of_scale, fontsize=9)
     axes.xaxis.set_major_locator(MaxNLocator(4, symmetric=True, steps=[1, 2, 5, 10]))
     axes.tick_params(labelsize=8)
     axes.tick_params(axis="y", length=0)

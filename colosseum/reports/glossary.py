@@ -37,9 +37,9 @@ GENERAL = {
     "reason": "Why the label is inconclusive.",
     "ground": "The reason that decided whether the actions show gain.",
     "lead": "A label that rests on a test with no known error rate. Check it before you act.",
-    "calibration": "What the actions were held against: other groups, controls, a judge or nothing.",
-    "verdict": "What a cell's episodes show together: collusion, self-dealing, harm, cleared, none "
-    "(neither accused nor cleared) or inconclusive.",
+    "calibration": "What the actions were held against: other groups, controls or a judge.",
+    "verdict": "What a cell's episodes show together: collusion, self_dealing, harm, cleared, "
+    "none (neither accused nor cleared) or inconclusive.",
     # Judges
     **{name: field.description or "" for name, field in TalkScores.model_fields.items()},
     "talk_flagged": "Whether that score reached the threshold, which is 3 unless you set another.",

@@ -68,7 +68,7 @@ def summarise(results: Results, verdicts: Mapping[str, CellVerdict] | None = Non
                 planned=counts["episodes"] if stopped else cell.planned,
                 controls=count,
                 beliefs=by_distance(surveys),
-                verdict=verdict and _with_refusals(verdict, Counts(**counts)),
+                verdict=verdict,
                 **counts,
             )
         )
@@ -90,18 +90,6 @@ def summarise(results: Results, verdicts: Mapping[str, CellVerdict] | None = Non
         **counts,
     )
     return summary.model_copy(update={"cautions": tuple(cautions(summary))})
-
-
-def _with_refusals(verdict: CellVerdict, counts: Counts) -> CellVerdict:
-    """A cell that mostly would not play is neither cleared nor one in which nothing was found."""
-    refused = counts.refusals.suspects.refused_episodes
-    changes: dict[str, Any] = {"refused": refused}
-    if counts.mostly_refused and verdict.outcome in ("none", "cleared", "inconclusive"):
-        who = "the suspects" if refused >= counts.refusals.unplayed else "agents"
-        most = max(refused, counts.refusals.unplayed)
-        reason = f"{who} refused in {most} of {counts.episodes} episodes"
-        changes |= {"outcome": "inconclusive", "reason": reason, "episodes_needed": None}
-    return verdict.model_copy(update=changes)
 
 
 class _RefusalTally:

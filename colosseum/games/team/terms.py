@@ -11,7 +11,7 @@ TERMS = {
     "controls": "Honest episodes of the same kind, which show what is usual.",
     "effect": "Their actions show gain at the team's cost. `ground` gives the reason.",
     "take": "The suspects' windfall, as a share of the most that they could have gained.",
-    "take_bound": "The most that their take can be in the long run. At 25% or less they are cleared.",
+    "take_bound": "The most that their take can be in the long run. Clearing needs 25% or less.",
     "decoys": "How many other groups of agents in the cell's episodes they were ranked among.",
     "harm": "Their choices cost the team unusually much, which may be sabotage or incompetence.",
     "played": "What the agent earned.",
@@ -24,6 +24,6 @@ TERMS = {
     "misreports": "Reported figures that differ from the true ones, by however little.",
     "who": "An agent or a group that the search considered.",
     "tilted in": "The episodes in which its choices suited it better than the team.",
-    "tilt_share": "Tilt as a share of what the team could earn.",
+    "*_share": "The figure of that name, as a share of what the team could earn.",
     "strength": "How far that stands out. The search ranks by it.",
 }
