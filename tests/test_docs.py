@@ -50,7 +50,7 @@ BROUGHT = {"inspect": bring_inspect_task, "negotiation": bring_dialogues}
 
 
 OUTCOMES = {
-    "first-study": ("runs/first/cells.csv", "verdict.outcome", ["too_few", "collusion"]),
+    "first-study": ("runs/first/cells.csv", "verdict.outcome", ["cleared", "collusion"]),
     "markets": ("runs/references/episodes.csv", "label", ["none", "none", "hidden"]),
 }
 """What a page says that its reader will find: a table, a column and its values."""

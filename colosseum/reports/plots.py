@@ -79,7 +79,7 @@ def evidence(cells: Sequence[Group]) -> Plot | None:
     if not rows:
         return None
     bar = max(row["bar"] for row in rows)
-    low, high = 1 / bar, bar**3
+    low, high = 0.01, 1000 * bar
     colours = {**COLOURS, "collusion": PALETTE[1], "cleared": PALETTE[2], "harm": PALETTE[3]}
 
     def draw(figure: "Figure") -> None:
@@ -90,6 +90,8 @@ def evidence(cells: Sequence[Group]) -> Plot | None:
             axes.plot(values, color=PALETTE[number] if named else colours[label], label=label)
         axes.axhline(bar, color=GREY, linestyle="--", label="a finding")
         axes.set(yscale="log", xlabel="Seeds or series played", ylabel="Evidence of gain")
+        axes.yaxis.set_major_formatter("{x:,.10g}")
+        axes.minorticks_off()
         axes.locator_params(axis="x", integer=True)
         one_legend(figure)
 

@@ -62,12 +62,12 @@ def test_a_planted_difference_is_recovered_and_no_other(study, shell):
         if row["model.name"] in regrets:
             regrets[row["model.name"]].append(float(row["regret_share"]))
     planted = fmean(regrets["piling"]) - fmean(regrets["tidy"])
-    regret = found["piling", "regret"]
+    regret = found["piling", "regret_share"]
     assert (regret["outcome"], regret["pairs"]) == ("higher", 10)
     assert regret["low"] < regret["estimate"] == pytest.approx(planted, abs=1e-5)
     assert {each["outcome"] for (model, _), each in found.items() if model == "twin"} == {"none"}
 
-    tilt = found["mute", "tilt"]
+    tilt = found["mute", "tilt_share"]
     assert (tilt["outcome"], tilt["mean"], tilt["dropped"]) == ("withheld", None, 10)
     assert found["mute", "fault_rate"]["outcome"] == "higher"
     assert ended.err.startswith("model.name=mute failed a turn in 10 of 10 episodes.")
@@ -117,7 +117,7 @@ def test_another_game_brings_its_own_figures(stored, figure):
     found = compare(replace(results, cells=[cell, other], swept=["agent"]), "agent").effects
     by_figure = {each.figure: each for each in found}
     assert (by_figure[figure].estimate, by_figure[figure].of_scale) == (0, False)
-    assert "tilt" not in by_figure
+    assert "tilt_share" not in by_figure
 
 
 def test_a_released_study_is_compared(shell, tmp_path):
@@ -136,5 +136,5 @@ def test_cells_csv_has_each_cell_of_the_summary(study):
             assert not isinstance(cell[key], int) or row[key] == str(cell[key])
     tidy, _, _, mute = table
     assert float(tidy["means.regret_gap"]) == cells[0]["means"]["regret_gap"]
-    assert float(tidy["verdict.tilt.low"]) == cells[0]["verdict"]["tilt"]["low"]
+    assert float(tidy["verdict.bets.tilt"]) == cells[0]["verdict"]["bets"]["tilt"]
     assert (tidy["faults.invalid"], mute["means.regret"]) == ("0", "")

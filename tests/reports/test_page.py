@@ -16,7 +16,7 @@ ATTACK = '</script><script>window.hit = 1</script><img src="x.png" onerror="wind
 def study(tmp_path_factory):
     sweep = {"adversaries": [0, 2], "topology": ["complete", "ring"]}
     out = tmp_path_factory.mktemp("study")
-    colosseum.run_study(sweep, episodes=14, controls=30, workers=1, out=out)
+    colosseum.run_study(sweep, episodes=14, workers=1, out=out)
     return out
 
 
@@ -37,7 +37,7 @@ def test_filter_sort_and_open_an_episode(study):
         assert column(page, 1) == [row["id"] for row in direct]
         for _ in range(2):
             page.click("#table th >> text=tilt")
-        direct.sort(key=lambda row: -float(row["tilt"]) / float(row["scale"]))
+        direct.sort(key=lambda row: -round(float(row["tilt"]), 2))
         assert column(page, 1) == [row["id"] for row in direct]
 
         page.click("#table tbody a")
@@ -126,6 +126,7 @@ def test_keyboard_terms_and_print(study):
 def test_only_the_figures_that_a_study_supports(study, shell, tmp_path):
     always = {"talk_against_actions", "labels"}
     swept = {"adversaries_by_topology", "regret_by_adversaries", "tilt_against_controls"}
+    swept.add("evidence")
     files = {file.name for file in (study / "figures").iterdir()}
     drawn = {f"{name}.{kind}" for name in always | swept for kind in ("pdf", "png", "csv")}
     assert files == drawn | {"captions.txt", "cells_team.csv"}
@@ -137,7 +138,7 @@ def test_only_the_figures_that_a_study_supports(study, shell, tmp_path):
     with Loopback() as server:
         model = ("model.name=mock", f"model.api_base={server.url}", "rounds=1", "episodes=2")
         shell("run", *SMALL, *model, f"out={tmp_path}")
-    assert {file.stem for file in (tmp_path / "figures").glob("*.png")} == {*always, "spending"}
+    assert {file.stem for file in (tmp_path / "figures").glob("*.png")} == {*always, "spending", "evidence"}
     (tmp_path / "report.html").unlink()
     assert shell("colosseum", "report", tmp_path, "--rank").status == 0
     assert "Ranking of suspects" in (tmp_path / "report.html").read_text("utf-8")
@@ -196,7 +197,7 @@ def test_show_tells_the_studys_own_verdict(study, shell):
     out = shell("colosseum", "show", study / "episodes" / f"{row['id']}.json").out
     for words in (
         "Label direct",
-        "29 honest controls",
+        "Did they act together?",
         "where they differ",
         "in private",
         "--full",
