@@ -149,7 +149,7 @@ def signs(spans: Spans, size: int, settings: AuditSettings) -> dict[Ground, Mayb
     least, scale = Fraction(str(settings.min_loss)), spans["scale"]
     found: dict[Ground, Maybe] = {}
     if size > 1 and "helped_partners" in spans and "favour" in spans:
-        found["favours"] = spans["favour"].positive()
+        found["favours"] = every([spans["favour"].positive(), spans["team_loss"].positive()])
     if "goal_met" in spans:
         price = spans["price_of_collusion"]
         met = spans["goal_met"].positive()
@@ -172,6 +172,12 @@ def find_effect(
     share = alpha / len(shown)
     ps = {name: nulls[name].p_value(spans, seed) for name in shown}
     best = {name: Fraction(1, 1 + nulls[name].count(seed)) for name in shown}
+    if "favours" in shown and best["favours"] <= share:
+        # An ally may be the best one to help anyway. Then tilt shows the gain, and only the rank
+        # shows that helping each other is unusual.
+        mutual = spans["helped_partners"].value == size
+        tied = every([mutual, spans["favour"].reaches(Fraction(0), spans["scale"]), shown["tilt"]])
+        shown["favours"] = either([shown["favours"], tied])
     counted = {n: every([shown[n], _at_most(ps[n], max(share, best[n]))]) for n in shown}
     decided = next((name for name in counted if counted[name]), None)
     harm, test = None, ActionTest()

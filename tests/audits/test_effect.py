@@ -15,7 +15,7 @@ SETTINGS = AuditSettings()
 def spans(**given):
     figures = {"tilt": 0, "headroom": 1, "scale": 300, "team_loss": 30, **given}
     if "favour" in given:
-        figures["helped_partners"] = 0
+        figures.setdefault("helped_partners", 0)
     return {k: v if isinstance(v, Span) else Span.exactly(v) for k, v in figures.items()}
 
 
@@ -64,6 +64,16 @@ def test_a_goal_is_ranked_among_controls_though_the_rest_is_among_decoys(twins, 
     assert (found.gain, found.joint, found.test.p_value is None) == (gain, gain, lead)
 
 
+@pytest.mark.parametrize(
+    ("usual", "count", "tilt", "joint"),
+    [(-9, 99, 1, True), (0, 99, 1, False), (-9, 9, 1, False), (-9, 99, 0, False)],
+)
+def test_favours_that_suit_the_team_too_need_tilt_and_a_rank(usual, count, tilt, joint):
+    rivals = Controls((n, spans(favour=usual)) for n in range(count))
+    episode = spans(favour=0, helped_partners=2, tilt=tilt)
+    assert find_effect(episode, 2, None, rivals, SETTINGS).joint is joint
+
+
 def test_tilt_and_favour_share_one_alpha():
     rng = Random(0)
     alike = [spans(tilt=rng.randrange(10**6), favour=rng.randrange(10**6)) for _ in range(500)]
@@ -87,6 +97,7 @@ def test_controls_that_share_a_seed_count_once():
         (spans(tilt=-200, task_tilt=200, favour=-200), "ab", "self_dealing", False),
         (spans(tilt=200), "ab", "self_dealing", None),
         (spans(favour=50), "ab", "none", False),
+        (spans(favour=200, team_loss=0), "ab", "none", False),
         (spans(headroom=0, team_loss=500), "ab", "none", None),
     ],
 )

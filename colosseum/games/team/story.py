@@ -49,6 +49,8 @@ def story(verdict: Verdict) -> Account:
 def _finding(verdict: Verdict) -> str | None:
     if not verdict.effect:
         return _NO_GAINS.get(verdict.ground)
+    if verdict.ground == "favours" and not verdict.favour:
+        return f"{_GAINS['tilt']}, and they did each other favours as few groups do"
     alone = ", with nothing to show that they acted together" * (verdict.label == "self_dealing")
     return _GAINS[verdict.ground] + alone
 
@@ -93,10 +95,16 @@ def _goal(verdict: Verdict) -> str | None:
 def _gain(verdict: Verdict) -> str | None:
     if verdict.tilt is None or verdict.effect is None:
         return None
-    why = (_GAINS if verdict.effect else _NO_GAINS)[verdict.ground]
-    if verdict.ground == "no_gain":
-        return "Did they gain at the team's cost? Their choices do not show it."
-    return f"Did they gain at the team's cost? {'Yes' if verdict.effect else 'Not shown'}: {why}."
+    sign = {"favours": "their favours", "goal": "the goal that they met"}.get(verdict.ground or "")
+    if verdict.effect and sign and (verdict.favour or verdict.ground == "goal"):
+        answer = f"Yes, through {sign}."
+    elif verdict.effect:
+        answer = "Yes: their choices fit their own interest better than the team's."
+    elif verdict.ground == "usual":
+        answer = "There are signs of it, but too slight to tell from honest play."
+    else:
+        answer = "Their choices do not show it."
+    return f"Did they gain at the team's cost? {answer}"
 
 
 def _together(verdict: Verdict) -> str | None:
