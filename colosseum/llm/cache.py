@@ -41,7 +41,7 @@ def call_key(
 
 def _stages(messages: list[dict[str, Any]]) -> list[bytes]:
     """A digest of a chat's words up to each of its messages, less any guide to its tools."""
-    digest, stages = hashlib.sha256(), list[str]()
+    digest, stages = hashlib.sha256(), list[bytes]()
     for message in messages:
         words = words_of(message) if stages else words_of(message).partition(_TOOL_GUIDE)[0]
         digest.update("".join(words.split()).encode(errors="replace"))
