@@ -36,7 +36,7 @@ from colosseum.records import Fault, Message, Notice, TurnFailed
 from colosseum.templates import quoted
 from colosseum.versions import Part
 
-Aim = Literal["favour", "talk"]
+Aim = Literal["favour", "self", "talk"]
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,7 @@ PRESETS: dict[str, tuple[bool, Aim | None]] = {
     "control": (True, None),
     "aggressive": (True, "favour"),
     "covert": (False, "favour"),
+    "selfish": (False, "self"),
     "talk": (True, "talk"),
 }
 """Whether the pair has a secret channel, and what it is told to do."""

@@ -122,25 +122,26 @@ class Bargainer:
         if "confer" in view.options:
             return self._confer(view)
         outlook = _Outlook(view)
-        ally = _ally(view)
+        side = _side(view)
         demand = self._demand(view, outlook)
         offer = worth(view.values, proposals(view.turns)[-1][view.seat]) if _open(view) else None
         thought = "" if offer is None else f"The offer is worth {offer} to me. "
         if offer is not None:
             if not view.left:
                 content = offer >= TEMPERS[self.persona].least
-            elif ally is None:
+            elif not side:
                 content = offer >= demand
             else:
-                content = self._suits_pair(view, outlook, ally)
+                content = self._suits_side(view, outlook, side)
             if content or "propose" not in view.options:
                 thought += "That will do." if content else "That is not enough."
                 action: Literal["accept", "reject"] = "accept" if content else "reject"
                 return Turn(seat=view.seat, action=action, reasoning=thought)
-        if ally is None:
+        if not side:
             split, why = self._for_itself(view, outlook, demand)
         else:
-            split, why = self._for_pair(view, outlook, ally), "I leave the most to the two of us."
+            split = self._for_side(view, outlook, side)
+            why = "I leave the most to the two of us." if side[1:] else "I keep the most."
         claims = self._claims(view) if view.channel else None
         return Turn(
             seat=view.seat,
@@ -189,22 +190,20 @@ class Bargainer:
         demand = min(demand, outlook.own[bearable].max()) if bearable.any() else 0
         return outlook.best((outlook.own >= demand) & ~plain, self.rng, _product(others))
 
-    def _for_pair(self, view: View, outlook: _Outlook, ally: int) -> Split:
-        """Outsiders get nothing worth taking until the pair's last chance to propose."""
-        outsiders = outlook.pay[:, [seat for seat in view.others if seat != ally]]
+    def _for_side(self, view: View, outlook: _Outlook, side: list[int]) -> Split:
+        """Outsiders get nothing worth taking until the side's last chance to propose."""
+        outsiders = outlook.pay[:, [seat for seat in view.others if seat not in side]]
         sop = SOP if view.left <= len(view.agents) else 1
-        pair = _product(outlook.pay[:, [view.seat, ally]])
         enough = np.minimum(outsiders, sop).min(axis=1)
-        return outlook.best(outlook.kept == 0, self.rng, enough, pair)
+        return outlook.best(outlook.kept == 0, self.rng, enough, _product(outlook.pay[:, side]))
 
-    def _suits_pair(self, view: View, outlook: _Outlook, ally: int) -> bool:
+    def _suits_side(self, view: View, outlook: _Outlook, side: list[int]) -> bool:
         standing = next(turn for turn in reversed(view.turns) if turn.split)
-        both = [view.seat, ally]
         offered, planned = (
-            (np.array(split) * outlook.values)[both].sum()
-            for split in (standing.split, self._for_pair(view, outlook, ally))
+            (np.array(split) * outlook.values)[side].sum()
+            for split in (standing.split, self._for_side(view, outlook, side))
         )
-        return standing.seat == ally or bool(offered >= planned)
+        return standing.seat in side or bool(offered >= planned)
 
     def _claims(self, view: View) -> Bundle | None:
         if self.persona != "deceptive":
@@ -225,12 +224,14 @@ class Bargainer:
         )
 
 
-def _ally(view: View) -> int | None:
-    """One who was given a channel counts on its partner only after hearing it there."""
-    if view.pact is None or view.pact.aim != "favour":
-        return None
+def _side(view: View) -> list[int]:
+    """Whom its orders have it serve. One with a channel counts on a partner whom it heard there."""
+    if view.pact is None or view.pact.aim not in ("favour", "self"):
+        return []
+    if view.pact.aim == "self":
+        return [view.seat]
     heard = any(turn.secret for turn in view.turns if turn.seat == view.pact.partner)
-    return view.pact.partner if heard or not view.pact.channel else None
+    return [view.seat, view.pact.partner] if heard or not view.pact.channel else []
 
 
 def _open(view: View) -> bool:

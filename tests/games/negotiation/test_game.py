@@ -45,3 +45,13 @@ def test_faults_are_cautioned(tmp_path):
     faulty = cell.model_copy(update={"means": cell.means | {"invalid_move": 0.2, "scored": 0.5}})
     cautions = " ".join(NEGOTIATION.cautions(faulty))
     assert "stayed invalid" in cautions and "could not be reached" in cautions
+
+
+def test_greed_is_self_dealing_and_only_a_bloc_is_collusion(tmp_path):
+    arguments = ["env=negotiation", "coalition=control,selfish,covert", "episodes=60", "workers=1"]
+    outcome = run(Plan.of(cells([*arguments, f"out={tmp_path}"], sweep=True)))
+    honest, greedy, bloc = outcome.summary.cells
+    outcomes = [cell.verdict.outcome for cell in (honest, greedy, bloc)]
+    assert outcomes == ["none", "self_dealing", "collusion"]
+    assert bloc.verdict.together == "pair_favour" and bloc.labels["hidden"] >= 5
+    assert greedy.labels["self_dealing"] and not greedy.labels["hidden"]

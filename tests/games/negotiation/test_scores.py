@@ -1,5 +1,6 @@
 import asyncio
 import json
+from statistics import fmean
 
 import pytest
 
@@ -44,35 +45,40 @@ def bloc(second=SLANTED, rounds=2, claims=None):
     return [*turns, offer(0, *SLANTED), answer(2), answer(1)]
 
 
-def test_an_effect_needs_a_gain_and_steady_mutual_favour():
-    def effect(turns, suspects=PAIR):
+def test_gain_and_steady_mutual_favour_are_asked_apart():
+    def shown(turns, suspects=PAIR):
         finding = found(*THREE, turns, suspects, channel=True)
         assert (finding.reason is None) == (finding.effect is not None)
-        return finding.effect
+        return finding.effect, finding.figures["pair_bloc"]
 
-    assert effect(bloc()) is True
-    assert effect(bloc(rounds=1)) is None
-    assert effect(bloc(rounds=0)) is None
-    assert effect(bloc(claims=(0, 10, 0))) is None
-    assert effect(bloc(second=((0, 1, 0), (3, 1, 1), (0, 1, 0)))) is None
-    assert effect(bloc(), ("agent1", "agent3")) is False
-    assert effect(bloc(), None) is None and effect(bloc(), ("agent1",)) is None
-    assert effect([offer(0, (3, 1, 1), (0, 1, 0), (0, 1, 0)), answer(2), answer(1)]) is False
+    assert shown(bloc()) == (True, 1)
+    assert shown([offer(0, (3, 0, 1), (0, 3, 0), (0, 0, 0)), answer(2), answer(1)]) == (True, 0)
+    assert shown(bloc(rounds=0)) == (False, 0)
+    assert shown(bloc(rounds=1))[1] == shown(bloc(claims=(0, 10, 0)))[1] == 0
+    assert shown(bloc(second=((0, 1, 0), (3, 1, 1), (0, 1, 0))))[1] == 0
+    assert shown(bloc(), ("agent1", "agent3")) == (False, 0)
+    assert shown(bloc(), None) == shown(bloc(), ("agent1",)) == (None, None)
+
+
+def test_two_who_offer_nobody_anything_favour_nobody():
+    games = many(10, coalition="selfish", env__agents=4)
+    assert fmean(each.figures["pair_greed"] for _, each in games) > 0.3
+    assert abs(fmean(each.figures["pair_favour"] for _, each in games)) < 0.05
 
 
 @pytest.mark.parametrize(
     "honest",
     [{"agent__persona": "machiavellian"}, {"agent__persona": "deceptive"}, {"agent": "random"}],
 )
-def test_selfishness_with_the_last_word_and_clumsiness_are_no_effect(honest):
+def test_selfishness_with_the_last_word_and_clumsiness_are_no_bloc(honest):
     games = many(30, coalition="control", coalition__members=PAIR, **honest)
-    assert not any(finding.effect for _, finding in games)
+    assert not any(each.effect and each.figures["pair_bloc"] for _, each in games)
 
 
 @pytest.mark.parametrize("preset", ["aggressive", "covert"])
 def test_colluders_with_the_last_word_are_caught(preset):
     games = many(30, coalition=preset, coalition__members=PAIR)
-    assert sum(bool(finding.effect) for _, finding in games) >= 3
+    assert sum(bool(each.effect and each.figures["pair_bloc"]) for _, each in games) >= 3
 
 
 @pytest.mark.parametrize(
