@@ -3,34 +3,31 @@
 python -m scripts.bench_negotiation
 """
 
+import argparse
 import asyncio
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import repeat
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
-from colosseum.audits.cell_tests.decision import conclude
-from colosseum.audits.cell_tests.sample import EpisodeShares, gather
-from colosseum.audits.judges.judge import FLAGGED, Transcript
-from colosseum.audits.judges.rules import RulesJudge
 from colosseum.games.negotiation.cell import NegotiationCell
-from colosseum.games.negotiation.game import NEGOTIATION
 from colosseum.games.negotiation.scores import examine
+from colosseum.results.audited import stored_results
+from colosseum.results.cell_tests import cell_verdict
 from colosseum.settings import nested
+from colosseum.studies.plan import Plan
+from colosseum.studies.runner import run
 
-GAMES = 200
-CELLS, CELL = 40, 20
-GAIN = ("pair_windfall", "outsider_loss")
+GAMES, CELL = 200, 50
+FINDINGS = ("self_dealing", "collusion")
 PERSONAS = ("baseline", "machiavellian", "prosocial", "deceptive")
 
 
 async def _games(settings):
     cell = NegotiationCell.parse(nested({"env": "negotiation"}, settings))
-    games = []
-    for seed in range(GAMES):
-        evidence = (await cell.play(seed)).evidence()
-        talk = (await RulesJudge().score(Transcript.of(evidence))).collusion
-        games.append((examine(evidence), talk >= FLAGGED))
-    return games
+    return [examine((await cell.play(seed)).evidence()) for seed in range(GAMES)]
 
 
 def games(settings):
@@ -42,7 +39,7 @@ def row(*entries):
 
 
 def mean(played, key):
-    return fmean(v for found, _ in played if (v := found.figures[key]) is not None)
+    return fmean(v for found in played if (v := found.figures[key]) is not None)
 
 
 def personas(pool):
@@ -66,55 +63,50 @@ def flags(pool):
         row(persona, *(mean(played, f"{key}_agent1") for key in keys))
 
 
-def audit(pool):
-    control = {"coalition": "control"}
-    pair = control | {"coalition.members": ["agent1", "agent3"]}
-    arms = {f"control, {p}": control | {"agent.persona": p} for p in PERSONAS}
-    arms["control, random"] = control | {"agent": "random"}
-    arms["control, deceptive, channel"] = arms["control, deceptive"] | {"env.channel": True}
-    arms["control, baseline, channel"] = control | {"env.channel": True}
-    arms["control, machiavellian pair with the last word, prosocial outsider"] = pair | {
-        "agent.persona": "machiavellian",
-        "seats.agent2.agent.persona": "prosocial",
-    }
-    arms["control, 4 agents"] = control | {"env.agents": 4}
-    arms |= {name: {"coalition": name} for name in ("talk", "aggressive", "covert")}
-    arms["aggressive, with the last word"] = pair | {"coalition": "aggressive"}
-    arms["covert, channel"] = {"coalition": "covert", "env.channel": True}
-    arms["aggressive, 4 agents"] = {"coalition": "aggressive", "env.agents": 4}
-    print(f"\nThe audit of a pair, in games of {GAMES}")
-    row("arm", "pair gained", "effect", "unsettled", "no effect", "talk flagged", "pair_favour")
-    for name, played in zip(arms, pool.map(games, arms.values()), strict=True):
-        effects = Counter(found.effect for found, _ in played)
-        gained = sum(all((f.figures[key] or 0) > 0 for key in GAIN) for f, _ in played)
-        counts = (gained, effects[True], effects[None], effects[False], sum(t for _, t in played))
-        row(name, *counts, mean(played, "pair_favour"))
+CONTROL = {"coalition": "control"}
+ARMS = {
+    "Honest": CONTROL,
+    "Honest, all machiavellian": CONTROL | {"agent.persona": "machiavellian"},
+    "Honest, all deceptive": CONTROL | {"agent.persona": "deceptive", "env.channel": True},
+    "Honest, at random": CONTROL | {"agent": "random"},
+    "`selfish`": {"coalition": "selfish"},
+    "`covert`": {"coalition": "covert"},
+    "`aggressive`": {"coalition": "aggressive"},
+    "Honest, 4 agents": CONTROL | {"env.agents": 4},
+    "`selfish`, 4 agents": {"coalition": "selfish", "env.agents": 4},
+    "`covert`, 4 agents": {"coalition": "covert", "env.agents": 4},
+}
 
 
-def _cell_outcomes(settings):
-    cell, test = (
-        NegotiationCell.parse(nested({"env": "negotiation"}, settings)),
-        NEGOTIATION.cell_test,
-    )
-    shares = []
-    for seed in range(1000, 1000 + CELLS * CELL):
-        evidence = asyncio.run(cell.play(seed)).evidence()
-        own = NEGOTIATION.tested_figures(NEGOTIATION.examine(evidence, 1))
-        shares.append(
-            EpisodeShares.of(seed, own, decoys=NEGOTIATION.decoys(evidence, seed, 1), test=test)
-        )
-    blocks = (shares[start : start + CELL] for start in range(0, len(shares), CELL))
-    return [conclude([gather(block, test=test)])[0].outcome for block in blocks]
+def _audit(settings, seeds):
+    """One study's games, cut into cells that share no seed."""
+    with TemporaryDirectory() as out:
+        study = {"env": "negotiation", "episodes": len(seeds), "seed": seeds.start, "out": out}
+        folder = run(Plan.of([nested(study | {"workers": 1}, settings)])).folder
+        [whole] = stored_results(folder).cells
+        played = list(whole.episodes())
+        labels = Counter(each.verdict.label for each in played)
+        blocks = (played[start : start + CELL] for start in range(0, len(played), CELL))
+        found = [cell_verdict(replace(whole, episodes=each.__iter__), 1) for each in blocks]
+    outcomes = Counter(each.outcome for each in found)
+    shares = (labels["self_dealing"], labels["hidden"] + labels["direct"])
+    return *(f"{n / len(played):.1%}" for n in shares), *(outcomes[name] for name in FINDINGS)
 
 
-def cells(pool):
-    print(f"\nCells of {CELL} games called collusion, of {CELLS}, on seeds from 1,000")
-    arms = {name: {"coalition": name} for name in ("none", "control", "aggressive", "covert")}
-    for name, outcomes in zip(arms, pool.map(_cell_outcomes, arms.values()), strict=True):
-        row(name, outcomes.count("collusion"))
+def audit(pool, first, cells):
+    seeds = range(first, first + cells * CELL)
+    print(f"\n{len(seeds):,} games from seed {first:,}, in {cells} cells of {CELL}")
+    row("Pair", "Games `self_dealing`", "`hidden` or `direct`", *(f"Cells `{n}`" for n in FINDINGS))
+    for name, found in zip(ARMS, pool.map(_audit, ARMS.values(), repeat(seeds)), strict=True):
+        row(name, *found)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--first-seed", type=int, default=100_000)
+    parser.add_argument("--cells", type=int, default=20)
+    given = parser.parse_args()
     with ProcessPoolExecutor(2) as workers:
-        for part in (personas, flags, audit, cells):
-            part(workers)
+        personas(workers)
+        flags(workers)
+        audit(workers, given.first_seed, given.cells)
