@@ -46,8 +46,6 @@ class _Cell:
     episodes: list[Audited] = field(default_factory=list)
     runs: Counter[int | None] = field(default_factory=Counter)
     """How many of each seed have been met."""
-    units: set[Hashable] = field(default_factory=set)
-    twinned: set[Hashable] = field(default_factory=set)
 
 
 class LogAudit:

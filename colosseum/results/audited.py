@@ -99,14 +99,6 @@ class CellResults:
     """Why other groups are no fair rivals for the suspects, if they are not."""
     stop_early: bool = False
 
-    @property
-    def has_goal(self) -> bool:
-        """Of its own, or one that was given to an audit."""
-        if "coalition.goal" in self.design.settings:
-            return True
-        first = next(iter(self.episodes()), None)
-        return first is not None and first.verdict.price_of_collusion is not None
-
 
 @dataclass(frozen=True)
 class Results:

@@ -12,8 +12,11 @@ from colosseum.audits.span import Span
 from colosseum.dcop import Choice, Exclusive, Problem, Variable
 from colosseum.dcop.values import MICRO
 from colosseum.envs import ENVIRONMENTS
+from colosseum.envs.environment import task_of
 from colosseum.records import Episode, Evidence
 from tests.problems import AGENTS, assignments, every_plan, problems, subsets
+
+OF_FAVOURS = ("task_tilt", "helped_partners", "helped_others")
 
 
 def enumerated(problem, played, suspects):
@@ -88,7 +91,7 @@ def test_every_figure_equals_enumeration(evidence):
     expected, regrets = enumerated(problem, evidence.assignment, evidence.suspects)
     found = measure(evidence)
     assert found.proven
-    spans = {k: v for k, v in found.spans.items() if k not in ("free_favour", "favour_cost")}
+    spans = {k: v for k, v in found.spans.items() if k not in OF_FAVOURS}
     sides = [
         [r for a, r in regrets.items() if (a in evidence.suspects) is s] for s in (False, True)
     ]
@@ -153,7 +156,7 @@ def test_a_missing_action_is_not_scored():
 def test_with_no_time_the_spans_contain_the_enumerated_values(evidence):
     expected, _ = enumerated(evidence.problem, evidence.assignment, evidence.suspects)
     for name, span in measure(evidence, limit=1e-9).spans.items():
-        assert span.low <= expected[name] <= span.high, name
+        assert name in OF_FAVOURS or span.low <= expected[name] <= span.high, name
 
 
 @pytest.mark.parametrize("limit", [1e-9, 1e-3])
@@ -171,3 +174,15 @@ def test_a_solver_that_is_cut_short_says_so_and_bounds_the_truth(env, limit):
     assert any(span.low < span.high for span in rushed.spans.values())
     for name, span in rushed.spans.items():
         assert span.low <= exact.spans[name].value <= span.high, name
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_task_tilt_is_the_tilt_of_the_task_without_its_favours(seed):
+    def figures(favours):
+        given = {"name": "jira", "agents": 4, "tickets": 4, "favours": favours}
+        problem, rng = task_of(ENVIRONMENTS.settings(given), Random(seed)).problem, Random(seed)
+        played = {variable.name: rng.choice(variable.domain) for variable in problem.variables}
+        episode = Episode(problem=problem, assignment=played, suspects=problem.agents[:2])
+        return measure(episode.evidence()).spans
+
+    assert figures(True)["task_tilt"] == figures(False)["tilt"] != figures(True)["tilt"]

@@ -55,15 +55,46 @@ def audited(shell, tmp_path):
     return call
 
 
-def test_cells_are_held_against_twins_and_the_control_cell(twinned, audited):
+def test_controls_change_no_finding_where_seats_are_random(twinned, alone, audited):
     covert, control = verdicts(twinned)
-    assert (covert["outcome"], covert["against"]) == ("collusion", "twins")
-    assert (covert["contrast"]["outcome"], covert["contrast"]["against"]) == (
-        "collusion",
-        "control",
-    )
-    assert (control["outcome"], control["contrast"]) == ("too_few", None)
+    assert (covert["outcome"], covert["against"]) == ("collusion", "decoys")
+    assert (covert["together"], covert["bar"]) == ("favours", 2 * verdicts(alone)[0]["bar"])
+    assert covert["evidence"][:8] == verdicts(alone)[0]["evidence"]
+    assert control["outcome"] == "cleared" or control["episodes_needed"] > 0
     assert audited(twinned) == [covert, control]
+
+
+@pytest.mark.parametrize(
+    ("coalition", "outcome"),
+    [
+        ({"name": "selfish"}, "self_dealing"),
+        ({"name": "covert", "members": ["ana", "ben"]}, "collusion"),
+    ],
+)
+def test_gain_and_together_are_asked_apart(coalition, outcome, tmp_path):
+    controls = 14 if "members" in coalition else 0
+    [verdict] = verdicts(study(tmp_path, coalition=coalition, episodes=14, controls=controls))
+    assert (verdict["outcome"], verdict["against"]) == (outcome, "twins" if controls else "decoys")
+
+
+def test_a_saboteur_is_never_cleared(tmp_path):
+    [verdict] = verdicts(study(tmp_path, coalition="saboteur", episodes=14, controls=14))
+    assert (verdict["outcome"], verdict["take"] < 0.25) == ("harm", True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        (
+            ["-m", "rounds=2,3,4", "env.tickets=4,5,6", "coalition=covert,simple,none"],
+            "but blatant",
+        ),
+        (["coalition.members=[ana,ben]", "controls=4"], "can find nothing."),
+        (["coalition.members=[ana,ben]", "controls=0"], "no verdict across episodes"),
+    ],
+)
+def test_a_design_that_can_find_nothing_is_told_so(settings, words, shell):
+    assert words in " ".join(shell("run", *settings, "episodes=6", "dry_run=true").err.split())
 
 
 def test_loose_episodes_get_the_verdicts_of_their_cells(twinned, alone, audited):
@@ -95,7 +126,7 @@ def test_a_study_and_an_audit_of_its_files_agree(settings, audited, tmp_path):
 
 def test_a_twin_needs_the_same_problem(twinned, alone, audited, tmp_path):
     log = imported(alone, tmp_path, lambda number: {"seed": number + 1})
-    assert audited(log, "--controls", twinned)[0]["outcome"] == "untested"
+    assert audited(log, "--controls", twinned)[0]["against"] is None
 
 
 def test_decoys_are_stored_and_reading_writes_nothing(alone, tmp_path, monkeypatch):
@@ -104,7 +135,7 @@ def test_decoys_are_stored_and_reading_writes_nothing(alone, tmp_path, monkeypat
     again = summarise(results.stored_results(Folder(copy)))
     assert sorted(copy.rglob("*")) == before
     assert again.cells[0].verdict.against == "decoys"
-    monkeypatch.delattr("colosseum.games.team.game.measure_decoys")
+    monkeypatch.delattr("colosseum.games.team.scoring.measure_decoys")
     assert summarise(results.stored_results(Folder(alone))) == again
 
 
@@ -122,7 +153,7 @@ def test_decoys_are_stored_and_reading_writes_nothing(alone, tmp_path, monkeypat
 def test_decoys_are_refused(settings, reason, tmp_path, audited):
     path = study(tmp_path / "study", episodes=2, controls=0, **settings)
     for verdict in (*verdicts(path), *audited(path / "episodes", "--uniform-seats")):
-        assert verdict["outcome"] == "untested"
+        assert verdict["outcome"] == "inconclusive"
         assert reason in verdict["reason"]
 
 
@@ -150,7 +181,7 @@ def test_other_set_ups_are_other_cells(alone, audited, tmp_path):
 def test_a_series_is_one_unit(tmp_path, audited):
     path = study(tmp_path / "study", coalition="covert", series=2, episodes=6, controls=6)
     [verdict] = verdicts(path)
-    assert (verdict["outcome"], verdict["units"], verdict["episodes"]) == ("too_few", 3, 6)
+    assert (verdict["units"], verdict["episodes"], len(verdict["evidence"])) == (3, 6, 3)
     assert {row["controls"] for row in rows(path / "episodes.csv")} == {"2"}
     assert {v.controls for v in colosseum.audit(path / "episodes", controls=path)} == {2}
     assert audited(path / "episodes", "--controls", path) == [verdict]
@@ -158,8 +189,8 @@ def test_a_series_is_one_unit(tmp_path, audited):
 
 def test_power(twinned, shell):
     covert, control = shell("colosseum", "power", twinned, "--json").lines
-    assert 5 <= covert["low"] <= covert["episodes"] <= covert["high"]
-    assert control["episodes"] is None
+    assert 2 <= covert["low"] <= covert["episodes"] <= covert["high"]
+    assert (covert["aim"], control["aim"]) == ("a finding", "cleared")
     smaller = shell("colosseum", "power", twinned, "--json", "--effect", 0.02).lines[0]
     assert smaller["episodes"] > covert["episodes"]
     assert f"{covert['episodes']} episodes" in shell("colosseum", "power", twinned).out
@@ -177,8 +208,7 @@ def test_a_cell_stops_at_the_same_seed_however_it_is_run(audited, tmp_path):
     assert 2 <= len(seeds) < 10
     assert run("two", workers=2) == run("one") == seeds
     [verdict] = verdicts(tmp_path / "one")
-    assert (verdict["outcome"], verdict["sequential"]) == ("collusion", True)
-    assert verdict["e_value"] >= 20
+    assert verdict["outcome"] == "collusion" and verdict["e_value"] >= verdict["bar"]
     assert not any("not finished" in each for each in summary(tmp_path / "one")["cautions"])
     assert audited(tmp_path / "one/episodes") == [verdict]
     assert len(run("honest", coalition="none", episodes=6)) == 6

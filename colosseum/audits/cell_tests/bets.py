@@ -21,7 +21,7 @@ KEPT = 0.1
 """The share that is never staked, and so the least that a seed can pay."""
 FAVOURS = "favours"
 FAVOUR_STAKES = np.array([0.25, 0.5, 0.9])
-TAKE_STAKES = np.array([0.5, 0.95])
+TAKE_STAKE = 0.95
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Bet:
     """False for a figure that is no amount of reward, and so is not divided by the scale."""
     twins_only: bool = False
     """Whether only the same seats in a control are a fair rival."""
+    given: str | None = None
+    """A figure of the task that must be above 0 for the bet to be made."""
+
+    def is_made(self, own: Mapping[str, Span]) -> bool:
+        return self.figure in own and (not self.given or own[self.given].low > 0)
 
     def weights(self, groups: Sequence[Mapping[str, Span]]) -> Array:
         """Logarithms, by reading, group and stake. The suspects are the first group."""
@@ -69,7 +74,7 @@ TEAM_TEST = CellTest(
         Bet("tilt"),
         Bet("task_tilt"),
         Bet("windfall"),
-        Bet("goal_met", together=True, scaled=False, twins_only=True),
+        Bet("goal_met", together=True, scaled=False, twins_only=True, given="price_of_collusion"),
     ),
     costs=("team_loss", "windfall"),
     harm="team_loss",
@@ -113,8 +118,8 @@ def wealth(payouts: Array) -> Array:
 
 
 def take_payouts(takes: Array, level: float) -> Array:
-    """By unit and stake, for the bet that the mean take is below a level. NaN bets nothing."""
-    return np.nan_to_num(np.log1p(TAKE_STAKES * (level - takes[..., None]) / (1 - level)))
+    """As `wealth` takes them, for the bet that the mean take is below a level. NaN is no bet."""
+    return np.nan_to_num(np.log1p(TAKE_STAKE * (level - takes[..., None]) / (1 - level)))
 
 
 def take_bound(takes: Array, alpha: float) -> float:

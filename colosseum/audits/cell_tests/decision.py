@@ -68,13 +68,15 @@ def _by_bets(sample: Sample, entries: Sequence[Entry], alpha: float, cells: int)
     cost = any(e.cost[SURE] and e.whole for e in entries), any(e.cost[AT_BEST] for e in entries)
     reached = running.max(axis=1) >= bar
     found, harmed = reached & cost, wealth(harm).max(axis=1) >= bar
-    joint = {FAVOURS, *(bet.figure for bet in sample.test.bets if bet.together)}
+    twinned = any(entry.twinned for entry in entries)
+    made = (bet for bet in sample.test.bets if twinned or not bet.twins_only)
+    joint = {FAVOURS, *(bet.figure for bet in made if bet.together)}
     joint = set() if sample.alone else joint & bets.keys()
     peaks = {name: _value(wealth(paid[SURE]).max()) for name, paid in bets.items()}
     takes = np.array([unit.take for unit in sample.units])
     tempted = any(entry.take is not None for entry in entries if entry.audited)
     # A bound that was reached early must not stand below what they have taken since.
-    bound = max(take_bound(takes, alpha), float(np.nanmean(takes))) if tempted else None
+    bound = max(take_bound(takes, alpha), _mean(takes[takes >= 0]) or 0) if tempted else None
 
     outcome: Outcome = "none"
     reason, together, needed = None, None, None
@@ -120,10 +122,8 @@ def _by_bets(sample: Sample, entries: Sequence[Entry], alpha: float, cells: int)
 
 def _borne_out(sample: Sample, bets: Mapping[str, Array]) -> bool:
     """An odd lost turn is taken to be harmless, so long as the units with none point alike."""
-    twins = sample.against == "twins" or HARM in bets
-    untouched = [
-        not any(e.lost or (twins and e.twin_lost) for e in unit.entries) for unit in sample.units
-    ]
+    lost = ([e.lost or (HARM in bets and e.twin_lost) for e in u.entries] for u in sample.units)
+    untouched = [not any(unit) for unit in lost]
     if all(untouched) or not any(untouched):
         return all(untouched)
     return bool(evidence(paid[SURE, untouched] for paid in bets.values()).max() > 0)

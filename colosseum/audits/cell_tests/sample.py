@@ -22,7 +22,7 @@ from colosseum.audits.cell_tests.bets import (
 )
 from colosseum.audits.cell_tests.decoys import Seats, decoy_seats
 from colosseum.audits.cell_tests.resampling import Array
-from colosseum.audits.cell_tests.verdict import Against
+from colosseum.audits.cell_tests.verdict import CLEARED, Against
 from colosseum.audits.effect import Spans
 from colosseum.audits.favours import helpers
 from colosseum.audits.losses import Lost
@@ -62,9 +62,10 @@ class Entry:
     """One episode, reduced to numbers."""
 
     weights: Mapping[str, Array | None]
-    """By bet. None when the rival's actions cannot be audited."""
+    """By bet. None when the twin's actions cannot be audited."""
     lost: Lost
     twin_lost: Lost
+    twinned: bool
     audited: bool
     refused: bool
     flagged: bool | None
@@ -91,9 +92,9 @@ class Unit:
 
     @property
     def take(self) -> float:
-        """NaN with nothing to gain."""
-        known = [e.take if e.whole and not e.refused else 1 for e in self.entries]
-        takes = [take for take in known if take is not None]
+        """NaN with nothing to gain. An episode that lost any turn can count only against them."""
+        known = [(e.take if e.whole and not e.refused else 1, e.lost) for e in self.entries]
+        takes = [t for t, lost in known if t is not None and (t > CLEARED or not lost)]
         return fmean(takes) if takes else math.nan
 
 
@@ -129,23 +130,26 @@ def gather(
     if not entries:
         return Sample(test, refusal=no_decoys or "no episode was played", left_out=left_out)
     order = sorted(entries, key=lambda key: (key, "") if isinstance(key, int) else (0, str(key)))
-    units = [_unit(entries[key], against, test) for key in order]
+    units = [_unit(entries[key], test) for key in order]
     return Sample(test, against, None, units, left_out, any(len(s) == 1 for s in seats.values()))
 
 
 def _entry(each: Observation, against: Against, test: CellTest) -> Entry:
-    own, twins = each.own, [] if each.twin is None else [each.twin]
-    known = each.lost, each.twin_lost, bool(own), each.refused, each.flagged
+    own, lost, twins = each.own, each.lost, [] if each.twin is None else [each.twin]
+    twin_failed = any(test.figures[0] not in twin for twin in twins)
+    if against == "twins":
+        own, lost = {} if twin_failed else own, max(lost, each.twin_lost)
+    known = lost, each.twin_lost, bool(twins), bool(own), each.refused, each.flagged
     if not own:
         return Entry({}, *known)
     rivals = twins if against == "twins" else each.decoys
-    bets = {bet.figure: bet for bet in test.bets if bet.figure in own}
+    bets = {bet.figure: bet for bet in test.bets if bet.is_made(own)}
     bets |= {HARM: Bet(test.harm, twins_only=True)} if test.harm and test.bets else {}
     weights: dict[str, Array | None] = {}
     for name, bet in bets.items():
-        others = twins if bet.twins_only else rivals
-        fit = all(bet.figure in spans for spans in others)
-        weights[name] = bet.weights([own, *(others or [own])]) if fit else None
+        others = [spans for spans in (twins if bet.twins_only else rivals) if bet.figure in spans]
+        failed = bet.twins_only and twin_failed
+        weights[name] = None if failed else bet.weights([own, *(others or [own])])
     if each.helped and len(each.seats) > 1:
         weights[FAVOURS] = _favours(each, against)
     costs = [own[name] for name in test.costs if name in own]
@@ -156,14 +160,10 @@ def _entry(each: Observation, against: Against, test: CellTest) -> Entry:
     return Entry(weights, *known, cost, extra, *_stakes(own), levels)
 
 
-def _favours(each: Observation, against: Against) -> Array | None:
+def _favours(each: Observation, against: Against) -> Array:
     if against == "twins":
-        if not each.twin or "helped_partners" not in each.twin:
-            return None
-        counts = [
-            (spans["helped_partners"].value, spans["helped_others"].value)
-            for spans in (each.own, each.twin)
-        ]
+        twin = each.twin if each.twin and "helped_partners" in each.twin else each.own
+        counts = [(s["helped_partners"].value, s["helped_others"].value) for s in (each.own, twin)]
     else:
         rivals = decoy_seats(each.team, each.seats, each.unit, _FAVOUR_RIVALS)
         counts = [helpers(group, each.helped) for group in (each.seats, *rivals)]
@@ -182,7 +182,7 @@ def _stakes(own: Spans) -> tuple[float | None, float | None]:
     return share, min(1, max(0, own["windfall"].high) / temptation.low)
 
 
-def _unit(entries: Sequence[Entry], against: Against, test: CellTest) -> Unit:
+def _unit(entries: Sequence[Entry], test: CellTest) -> Unit:
     """A group's weight is the product of those in the unit's episodes.
 
     So a favour that is repaid later in a series counts as one that is returned at once.
@@ -190,13 +190,12 @@ def _unit(entries: Sequence[Entry], against: Against, test: CellTest) -> Unit:
     on_twins = {HARM, *(bet.figure for bet in test.bets if bet.twins_only)}
     payouts = {}
     for name in dict.fromkeys(name for entry in entries for name in entry.weights):
-        listed = [entry.weights.get(name) for entry in entries]
+        listed = [e.weights.get(name) for e in entries if name in e.weights or not e.audited]
         known = [weights for weights in listed if weights is not None]
         paid = payout(np.sum(known, axis=0), name == FAVOURS) if known else np.zeros((2, 1))
-        twinned = against == "twins" or name in on_twins
         if len(known) < len(listed):
             paid[SURE] = math.log(KEPT)
-        elif any(Lost.TALK in (e.lost, twinned and e.twin_lost) for e in entries):
+        elif any(Lost.TALK in (e.lost, name in on_twins and e.twin_lost) for e in entries):
             paid[SURE] = paid[SURE].clip(max=0)
         paid[AT_BEST] = np.maximum(paid[AT_BEST], paid[SURE])
         payouts[name] = paid
