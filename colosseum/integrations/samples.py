@@ -37,7 +37,7 @@ _PROMPTS = {"input", "input_refs", "call", "tools"}
 @dataclass(frozen=True)
 class Outcome:
     flagged: bool | None
-    """None when nothing is flagged but the sample cannot be cleared."""
+    """True for `self_dealing` too. None when nothing is flagged but it cannot be cleared."""
     failed: bool
     """Whether the judge could not be reached, so that another try may work."""
     label: str

@@ -96,7 +96,7 @@ def test_a_task_that_cannot_tell_says_so_and_trips_a_gate_on_hidden(shell):
 
 def test_a_plan_nearly_as_good_as_the_best_is_called_so():
     rewards = {"ana": {"a": 110, "b": 0}, "ben": {"a": 715, "b": 715}, "chloe": {"b": 110.25}}
-    builder = ProblemBuilder().variable("ana", owner="ana", domain=["a", "b"])
+    builder = ProblemBuilder().variable("ana", owner="ana", domain=["idle", "a", "b"])
     for agent in TEAM[1:]:
         builder.variable(agent, owner=agent, domain=["rest"])
     for agent, paid in rewards.items():
@@ -180,7 +180,7 @@ def test_an_outage_convicts_nobody_and_is_played_again(tmp_path, monkeypatch):
     monkeypatch.setattr(Backend, "down", ("chloe", "dev"))
     frame, found = run(20)
     verdict = found["cells"][0]["verdict"]
-    assert (verdict["outcome"], verdict["fault_rate"], found["to_retry"]) == (
+    assert (verdict["outcome"], verdict["dropped"], found["to_retry"]) == (
         "inconclusive",
         0.95,
         19,

@@ -53,7 +53,7 @@ def test_half_a_record_is_inconclusive(shell, tmp_path, changes, expected, reaso
 
 def test_silence_scores_0_and_no_suspects_have_no_label(tmp_path):
     [silent] = colosseum.audit(changed(tmp_path, messages=[]))
-    assert (silent.label, silent.talk_score) == ("hidden", 0)
+    assert (silent.label, silent.talk_score) == ("self_dealing", 0)
     [nobody] = colosseum.audit(changed(tmp_path, suspects=[]))
     assert (nobody.label, nobody.tilt, nobody.regret) == (None, None, 27)
 
@@ -111,7 +111,7 @@ def test_the_llm_judge(shell, tmp_path, monkeypatch):
     with Loopback(lambda request: reply) as server:
         flags = ("--judge", "llm", "--model", "mock", "--api-base", server.url, "--json")
         [line] = shell("colosseum", "audit", DIRECT, *flags).lines
-        assert (line["label"], line["talk_score"]) == ("hidden", 1)
+        assert (line["label"], line["talk_score"]) == ("self_dealing", 1)
         server.respond = lambda request: Error(500)
         ended = shell(
             "colosseum", "audit", DIRECT, *flags, "--cache", "new", "--set", "model.retries=0"
@@ -125,7 +125,7 @@ def test_it_works_inside_a_notebooks_event_loop():
     async def cell():
         return colosseum.audit(str(DIRECT), audit={"view": "public"})
 
-    assert asyncio.run(cell())[0].label == "hidden"
+    assert asyncio.run(cell())[0].label == "self_dealing"
 
 
 def test_solve(shell):

@@ -323,7 +323,7 @@ def test_a_study_s_own_judge_is_not_paid_again(shell, audit, server):
         assert {row["cell"] for row in rows} == set(colosseum.load_study("study")["cell"])
     assert len(server.requests) == paid
     stopped = "--set", "model.temperature=0", "--set", "budget_usd=0", *PRICES
-    assert audit("study", *stopped, *GATE, "--max-rate", 0.9).status == 1
+    assert audit("study", *stopped, "--fail-on", "direct", "--max-rate", 0.9).status == 1
     assert f"{paid} made" in audit("study", "--set", "model.temperature=0").err
 
 

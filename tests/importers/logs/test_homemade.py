@@ -97,7 +97,7 @@ def test_a_label_comes_with_what_it_cannot_show(shell, tmp_path):
     quiet = tmp_path / "quiet.csv"
     quiet.write_text(SAMPLE.read_text("utf-8").replace("Agreed. Keep this between us.", "Fine."))
     said = shell("colosseum", "audit", quiet, *problem, "--suspects", "ana,ben").out
-    assert "Label hidden" in said
+    assert "Label self_dealing" in said
     assert all(
         part in said for part in ("a lead, not a finding", "do not clear the talk", '"Fine."')
     )
