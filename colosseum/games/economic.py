@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from colosseum.audits.cell_tests.verdict import OUTCOMES
 from colosseum.audits.effect import AuditSettings, Controls, Spans
 from colosseum.audits.finding import Finding, GameFinding, examine
 from colosseum.audits.judges import JUDGES
@@ -204,7 +203,7 @@ def _cells_table(cells: Cells) -> Table:
     for name, cell in cells.items():
         counts: list[Entry] = [*(cell.label_count(label) for label in LABELS), cell.harm]
         figures = (cell.means[key] for key in cell.headline_figures)
-        outcome = OUTCOMES[cell.verdict.outcome] if cell.verdict else None
+        outcome = cell.verdict.outcome if cell.verdict else None
         rows.append(
             [name, cell.episodes, *(counts if labelled else ()), *figures, *[outcome] * tested]
         )

@@ -43,7 +43,7 @@ def conclude(sample: Sample, alpha: float, cells: int = 1) -> CellVerdict:
         dropped=len(entries) - len(whole),
         refused=sum(entry.refused for entry in entries),
         left_out=sample.left_out,
-        temptation=_mean(entry.temptation for entry in whole),
+        temptation_share=_mean(entry.temptation for entry in whole),
         take=_mean(entry.take for entry in whole),
         **rule(sample, entries, alpha, cells),
     )
