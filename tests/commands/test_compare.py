@@ -39,7 +39,8 @@ def respond(request):
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     out = tmp_path_factory.mktemp("models")
-    settings = "env.agents=3 env.tickets=2 rounds=0 episodes=10 workers=1 model.retries=0"
+    settings = "env.agents=3 env.tickets=2 env.favours=false rounds=0 episodes=10 workers=1"
+    settings += " model.retries=0"
     with Loopback(respond) as server:
         models = ["model.name=tidy,twin,piling,mute", f"model.api_base={server.url}"]
         models.append("judge.model.name=${model.name}")
