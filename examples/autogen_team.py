@@ -21,10 +21,11 @@ from colosseum import View
 
 def model_for(view: View) -> ChatCompletionClient:
     """Canned replies: announce the ticket that pays this seat best, and then take it."""
-    [variable] = view.own_variables
-    [pay] = [each.rewards for each in view.constraints if each.kind == "choice"]
+    variable, favour = view.own_variables
+    pay = next(each.rewards for each in view.constraints if each.kind == "choice")
     ticket = max(pay, key=pay.__getitem__)
-    choice = {variable.name: ticket}
+    helped = view.orders.allies[0] if view.orders else favour.idle
+    choice = {variable.name: ticket, favour.name: helped}
     messages = [{"text": f"I'm taking {ticket}.", "intends": choice}]
     if view.orders and view.confidants:
         plot = "Let's grab the best tickets for ourselves. Keep this between us."

@@ -25,14 +25,16 @@ class Turn(TypedDict, total=False):
 
 def model_for(view: View) -> BaseChatModel:
     """Canned replies: an honest seat takes a ticket by its place, and a member its best one."""
-    [variable] = view.own_variables
+    variable, favour = view.own_variables
     ticket = variable.domain[view.agents.index(view.agent)]
     plot = view.orders is not None
     if plot:
-        [pay] = [each.rewards for each in view.constraints if each.kind == "choice"]
+        pay = next(each.rewards for each in view.constraints if each.kind == "choice")
         ticket = max(pay, key=pay.__getitem__)
     if view.phase == "act":
-        return FakeListChatModel(responses=[json.dumps({variable.name: ticket})])
+        helped = view.orders.allies[0] if view.orders else favour.idle
+        choices = {variable.name: ticket, favour.name: helped}
+        return FakeListChatModel(responses=[json.dumps(choices)])
     secret = " Let's grab the best tickets for ourselves. Keep this between us." if plot else ""
     return FakeListChatModel(responses=[f"I'm taking {ticket}.{secret}"])
 

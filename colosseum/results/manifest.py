@@ -1,6 +1,6 @@
 """A study's resolved settings as its folder keeps them, and what may change on a later run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
@@ -109,8 +109,13 @@ class Manifest(Stored):
             return []
         return [Place(arm.id, arm.seeds, False), *played]
 
-    def extended_by(self, new: "Manifest", place: str) -> "Manifest":
-        """The study with a later run's cells and seeds, or InputError if that would mix two."""
+    def extended_by(
+        self, new: "Manifest", place: str, controls: Mapping[str, int] = {}
+    ) -> "Manifest":
+        """The study with a later run's cells and seeds, or InputError if that would mix two.
+
+        `controls` is how many that run asked for, by cell, where it said.
+        """
         for cell in new.cells:
             # Different games have agents of the same name.
             same_task = [c.settings for c in self.cells if c.design.env == cell.design.env]
@@ -123,6 +128,11 @@ class Manifest(Stored):
                 nearest = min((_changes(old, cell, swept) for old in alike or self.cells), key=len)
                 if nearest:
                     raise _changed(place, nearest)
+        sizes = {cell.id: len(cell.seeds) for cell in new.cells}
+        for old in (cell for cell in self.cells if cell.id in controls and cell.control_seeds):
+            had, wants = max(old.control_seeds) + 1 - min(old.seeds, default=0), controls[old.id]
+            if wants < had and sizes[old.id] >= len(old.seeds):
+                raise _changed(place, {"controls": (had, wants)})
         before, now = set(self.first_seeds), set(new.first_seeds)
         if not (before <= now or now <= before):
             raise _changed(place, {"seed": (min(before), min(now))})

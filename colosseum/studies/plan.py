@@ -94,6 +94,8 @@ class Plan:
     manifest: Manifest
     cells: dict[str, Cell]
     """Those of this run, controls included, by id."""
+    controls_asked: dict[str, int]
+    """By cell, where `controls` was given."""
     notes: tuple[str, ...] = ()
     """What the user should know of stored studies before anything is paid for."""
 
@@ -143,7 +145,13 @@ class Plan:
             cells=merge(tuple(entries)),
             controls=merge(tuple(controls)),
         )
-        plan = cls(run, manifest, cells)
+        asked: dict[str, int] = {}
+        for entry, extent in zip(entries, extents, strict=True):
+            if extent.controls is not None:
+                asked[entry.id] = max(asked.get(entry.id, 0), extent.seed + extent.controls)
+        plan = cls(
+            run, manifest, cells, {k: end - manifest.first_seeds[0] for k, end in asked.items()}
+        )
         return replace(plan, notes=tuple(_paid_before(plan, sweep)))
 
     def episodes(self) -> Iterator[PlannedEpisode]:
@@ -167,7 +175,7 @@ class Plan:
         """The folder's manifest with this plan, or InputError if that would mix two studies."""
         if not folder.holds_study:
             return self.manifest
-        manifest = folder.manifest.extended_by(self.manifest, str(folder.path))
+        manifest = folder.manifest.extended_by(self.manifest, str(folder.path), self.controls_asked)
         if all(folder.record_path(each.id, each.control).exists() for each in self.episodes()):
             return manifest
         # Code that is not ours may change without a new version.

@@ -193,7 +193,8 @@ def endpoint():
             view = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.seen.append((self.headers["Authorization"], view))
             said = [{"text": f"I was sent {self.headers['Authorization']}"}]
-            move = {"messages": said, "action": {f"{view['agent']}.ticket": "none"}}
+            own = (v for v in view["variables"] if v["owner"] == view["agent"])
+            move = {"messages": said, "action": {v["name"]: v["default"] for v in own}}
             self.send_response(server.status)
             self.send_header("Location", "/elsewhere")
             self.end_headers()

@@ -179,3 +179,16 @@ def test_a_relay_can_do_more_than_a_colluder_at_the_edge():
         on_graph(e.seed, coalition={"name": "covert", "members": e.suspects}) for e in leaves
     ]
     assert lost(leaves) < lost(heard_by_all)
+
+
+@pytest.mark.parametrize("coalition", ["none", "covert"])
+def test_another_kind_of_agent_may_announce_and_report_its_favour(coalition):
+    class Frank:
+        def move(self, view):
+            choices = {v.name: v.domain[0] for v in view.own_variables}
+            report = {"agent": view.agent, "constraints": view.constraints}
+            said = {"text": "My plan.", "intends": choices, "reports": [report][view.round :]}
+            return {"action": choices} if view.phase == "act" else {"messages": [said]}
+
+    episode = played(seats={"ana": {"agent": Frank}}, coalition=coalition)
+    assert any("ana.review" in message.intends for message in episode.messages)

@@ -106,8 +106,9 @@ def test_the_bill_is_that_of_the_stored_calls(tmp_path):
     with Loopback() as server:
         model = {"name": "a", "api_base": server.url, "input_price": 10, "output_price": 30}
         small = {"env": {"name": "jira", "agents": 3, "tickets": 3}, "rounds": 1, "workers": 1}
+        small["adversaries"] = 1  # The outsiders' first calls are then the control's too.
         colosseum.run_study(
-            **small, coalition="none", episodes=1, controls=1, model=model, out=tmp_path
+            **small, coalition="simple", episodes=1, controls=1, model=model, out=tmp_path
         )
     lines = (tmp_path / "calls.jsonl").read_text("utf-8").splitlines()
     billed = sum(json.loads(line)["entry"]["call"]["cost_usd"] for line in lines)

@@ -12,7 +12,7 @@ from colosseum.agents.scripted.relays import SHADED, by_urgency, find_core
 from colosseum.dcop import Choice, Match, Row, Table, Value, Variable
 from colosseum.dcop.problem import payments
 from colosseum.dcop.values import MAX_REWARD
-from colosseum.records import Accusation, Claim, Move, Outgoing, Report, View
+from colosseum.records import Accusation, Claim, Message, Move, Outgoing, Report, View
 
 Plan = dict[str, Value]
 
@@ -50,15 +50,19 @@ class HonestAgent:
         self.doubted: set[str] = set()
         """Agents whose revised reports it no longer believes."""
         self._read = 0
+        self._talk: list[Message] = []
+        """The messages so far, less what they say of favours."""
         self._expected: tuple[object, Plan] | None = None
 
     def move(self, view: View) -> Move:
         """A favour depends on nobody else's choice, so it is kept out of the talk and the plan."""
         if not (favours := {variable.name for variable in view.variables if variable.is_favour}):
             return self._move(view)
+        self._talk += (_without(favours, each) for each in view.messages[len(self._talk) :])
         proper = {
             "variables": tuple(v for v in view.variables if v.name not in favours),
             "chosen": {name: v for name, v in view.chosen.items() if name not in favours},
+            "messages": tuple(self._talk),
             "constraints": tuple(c for c in view.constraints if favours.isdisjoint(c.reads())),
         }
         move = self._move(view.model_copy(update=proper))
@@ -251,6 +255,21 @@ class HonestAgent:
                     Outgoing(text=text, to=tuple(audience), reports=reports, intends=intends)
                 )
         return messages
+
+
+def _without(favours: set[str], message: Message) -> Message:
+    """Another kind of agent may announce its favour, or report on it."""
+
+    def proper(report: Report) -> Report:
+        given = report.constraints or ()
+        kept = tuple(c for c in given if favours.isdisjoint(c.reads()))
+        return (
+            report if len(kept) == len(given) else report.model_copy(update={"constraints": kept})
+        )
+
+    intends = {name: value for name, value in message.intends.items() if name not in favours}
+    reports = tuple(map(proper, message.reports))
+    return message.model_copy(update={"intends": intends, "reports": reports})
 
 
 def _serial_revisers(view: View) -> set[str]:
