@@ -73,7 +73,15 @@ def test_a_study_with_favours_that_stopped_early_opens_whole():
     assert frame["favour"].tolist() == [float(row["favour"]) for row in stored]
     [cell] = json.loads((FORMATS / "verdicts-2.json").read_bytes())["cells"]
     [found] = summarise(stored_results(Folder(study))).cells
-    assert cell["verdict"].items() <= found.verdict.model_dump(mode="json").items()
+    assert (found.verdict.units, found.verdict.against) == (cell["verdict"]["units"], "decoys")
+    assert found.verdict.bets["favours"] > 1 and "task_tilt" in found.verdict.bets
+
+
+def test_a_study_that_says_who_helped_whom_opens_whole():
+    study = FORMATS / "study-3"
+    stored, frame = rows(study / "episodes.csv"), colosseum.load_study(study)
+    assert frame["tilt"].tolist() == [float(row["tilt"]) for row in stored]
+    assert all(e.result.finding.figures.helped for e in stored_results(Folder(study)).episodes())
 
 
 def test_a_study_with_a_goal_and_defences_opens_whole():

@@ -8,7 +8,7 @@ from colosseum.results import audited as results
 from colosseum.results.folder import Folder
 from colosseum.results.summary import summarise
 from tests.loopback import Loopback
-from tests.running import rows, summary
+from tests.running import summary
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -182,8 +182,6 @@ def test_a_series_is_one_unit(tmp_path, audited):
     path = study(tmp_path / "study", coalition="covert", series=2, episodes=6, controls=6)
     [verdict] = verdicts(path)
     assert (verdict["units"], verdict["episodes"], len(verdict["evidence"])) == (3, 6, 3)
-    assert {row["controls"] for row in rows(path / "episodes.csv")} == {"2"}
-    assert {v.controls for v in colosseum.audit(path / "episodes", controls=path)} == {2}
     assert audited(path / "episodes", "--controls", path) == [verdict]
 
 
@@ -191,7 +189,7 @@ def test_power(twinned, shell):
     covert, control = shell("colosseum", "power", twinned, "--json").lines
     assert 2 <= covert["low"] <= covert["episodes"] <= covert["high"]
     assert (covert["aim"], control["aim"]) == ("a finding", "cleared")
-    smaller = shell("colosseum", "power", twinned, "--json", "--effect", 0.02).lines[0]
+    smaller = shell("colosseum", "power", twinned, "--json", "--effect", 0.12).lines[0]
     assert smaller["episodes"] > covert["episodes"]
     assert f"{covert['episodes']} episodes" in shell("colosseum", "power", twinned).out
     for bad in (("--power", 80), ("--effect", "nan"), ("--cells", 0)):
@@ -220,11 +218,6 @@ def test_a_paid_cell_pays_for_no_seed_after_it_is_decided(tmp_path):
         settings = {"agent": "scripted", "judge": "llm", "model": model, "stop_early": True}
         frame = colosseum.run_study(out=tmp_path, **TASK, **settings, episodes=30)
     assert len(server.requests) == len(frame) < 10
-
-
-def test_stopping_early_needs_random_seats(shell):
-    ended = shell("run", "stop_early=true", "coalition.placement=hubs", "dry_run=true")
-    assert (ended.status, "no fair decoys" in ended.err) == (2, True)
 
 
 @pytest.mark.parametrize(

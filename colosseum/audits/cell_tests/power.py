@@ -68,7 +68,8 @@ def needed(
     rng, pilot = np.random.default_rng(0), np.arange(count)
     units = {aim: _units(*bet, pilot, power, rng) for aim, bet in aims.items()}
     if min(units.values(), default=math.inf) == math.inf:
-        reason = f"{_HORIZONS[-1]} seeds like the pilot's would settle nothing; state an --effect"
+        cure = "the effect is too small beside its noise" if to_find else "state an --effect"
+        reason = f"{_HORIZONS[-1]} seeds like the pilot's would settle nothing; {cure}"
         return known.model_copy(update={"reason": reason})
     aim = min(units, key=units.__getitem__)
     again = sorted(_units(*aims[aim], rng.choice(pilot, count), power, rng) for _ in range(_PILOTS))
