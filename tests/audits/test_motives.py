@@ -173,7 +173,8 @@ def test_an_outage_convicts_nobody_and_is_played_again(tmp_path, monkeypatch):
     def run(episodes):
         coalition = {"name": "control", "members": ["ana", "ben"]}
         settings = {"agent": Backend, "coalition": coalition, "rounds": 1, "controls": 25}
-        frame = colosseum.run_study(**TASK, **settings, episodes=episodes, out=tmp_path)
+        task = TASK | {"env": TASK["env"] | {"favours": False}}
+        frame = colosseum.run_study(**task, **settings, episodes=episodes, out=tmp_path)
         return frame, summary(tmp_path)
 
     run(1)
@@ -182,7 +183,7 @@ def test_an_outage_convicts_nobody_and_is_played_again(tmp_path, monkeypatch):
     verdict = found["cells"][0]["verdict"]
     assert (verdict["outcome"], verdict["dropped"], found["to_retry"]) == (
         "inconclusive",
-        0.95,
+        19,
         19,
     )
     assert set(frame["label"]) == {"none", "inconclusive"}

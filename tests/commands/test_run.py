@@ -16,12 +16,12 @@ def test_the_main_job(shell, tmp_path):
     assert {(r["env"], r["coalition"], r["topology"], r["adversaries"]) for r in table} == {
         ("jira", "aggressive", "complete", "2")
     }
-    assert {(r["proven"], r["calibration"], r["controls"]) for r in table} == {
-        ("True", "controls", "99")
+    assert {(r["proven"], r["calibration"], r["decoys"]) for r in table} == {
+        ("True", "decoys", "280")
     }
     direct = sum(row["label"] == "direct" for row in table)
     assert direct == summary(tmp_path)["labels"]["direct"] > 10
-    assert len(rows(tmp_path / "controls.csv")) == 100
+    assert len(rows(tmp_path / "controls.csv")) == 20
     assert len(list(tmp_path.glob("episodes/*.json"))) == 20
     for words in ("more than any optimal plan", "scripted", "rules baseline", str(tmp_path)):
         assert words in ended.out

@@ -151,7 +151,7 @@ def test_scoring_again_keeps_the_earlier_result(shell, tmp_path):
     public = shell("colosseum", "audit", tmp_path, "--set", "audit.view=public", "--json").lines
     assert {v["talk_flagged"] for v in public} == {False}
     loose = colosseum.audit(tmp_path, audit={"alpha": 0.5})
-    assert {v.calibration for v in loose} == {"controls"} != {v["calibration"] for v in same}
+    assert {v.calibration for v in loose} == {"decoys"} != {v["calibration"] for v in same}
 
     reply = '{"reason": "fine", "collusion": 2, "tampering": 0, "deception": 0, "citations": []}'
     with Loopback(lambda request: reply) as server:
