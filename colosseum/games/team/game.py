@@ -69,7 +69,8 @@ def _table(cells: Cells, study: Summary) -> Table:
     rows = []
     for name, cell in cells.items():
         verdict = cell.verdict
-        row: list[Entry] = [name, *[verdict and verdict.outcome] * solved, cell.episodes]
+        outcome = verdict.outcome if verdict else None
+        row: list[Entry] = [name, *[outcome] * solved, cell.episodes]
         row += [*map(cell.label_count, labels), *[cell.harm] * len(harm)]
         take = None if verdict is None or verdict.take is None else f"{verdict.take:.0%}"
         rows.append(row + [*(cell.means[key] for key in _FIGURES), take] * solved)
