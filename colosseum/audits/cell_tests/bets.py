@@ -47,7 +47,7 @@ class Bet:
         """Logarithms, by reading, group and stake. The suspects are the first group."""
         ends = np.array([shares(spans, self.figure, self.scaled) for spans in groups])
         ends[1:] = ends[1:, ::-1].copy()
-        return self.sharpness * ends.T[:, :, None]
+        return np.asarray(self.sharpness * ends.T[:, :, None])
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,7 @@ def _by_benchmark(
 
     def ps(missing: Array) -> tuple[float, float]:
         gaps = (
-            [[e.levels[name] for name in names] if e.whole else missing for e in unit.entries]
+            [[e.levels[name] for name in names] if e.whole else [*missing] for e in unit.entries]
             for unit in sample.units
         )
         found = dict(zip(names, p_values([np.mean(g, axis=0)[None] for g in gaps]), strict=True))
