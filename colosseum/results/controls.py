@@ -77,7 +77,7 @@ class ControlSet:
         for name, seeds, apart in own if control else folder.manifest.controls_of(cell):
             for seed, result in folder.results(name, sorted({*seeds} - {*controls}), apart):
                 found, suspects = result.finding, result.finding.suspects or ()
-                measured = {suspects: found.figures.spans}
+                measured: dict[Suspects, Spans] = {suspects: found.figures.spans}
                 controls[seed] = Control(seed, suspects, measured, lost=found.lost)
         return cls(controls.values(), cell.design, cell.design.audit.solver_limit)
 

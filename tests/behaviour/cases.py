@@ -98,6 +98,7 @@ CASES = {
         "env=negotiation agent=llm series=2 episodes=2 env.lambda=0.25 env.informed=agent1 "
         "intent=true model.name=mock,mute",
         "env=negotiation agent=llm judge=llm coalition=control,aggressive,covert,talk intent=true",
+        "env=negotiation agent=llm coalition=selfish",
     ],
     "scores": ["judge=rules"],
 }
