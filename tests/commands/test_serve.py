@@ -11,9 +11,11 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from colosseum import load_episodes
-from tests.running import SMALL, rows
+from tests import running
+from tests.running import rows
 
 pytestmark = pytest.mark.usefixtures("no_plots")
+SMALL = (*running.SMALL, "env.favours=false")
 
 
 @asynccontextmanager
