@@ -41,8 +41,8 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
   series=N        one team plays N episodes in a row, and remembers them
   change.from=K   from episode K of each series on: change.close_channel=true, change.defence=NAME
                   or change.swap=SEAT
-  env.favours=true  add a choice that tells colluders from agents who only serve themselves
-  stop_early=true stop a cell once the sequential test has decided it
+  env.favours=false  drop the choice that tells colluders from agents who only serve themselves
+  stop_early=true stop a cell once its verdict is settled
   dry_run=true    print the episodes, calls, tokens and cost, and spend nothing
   budget_usd=     stop cleanly before this is spent
   workers=        processes for the solver; executor=dask [executor.address=] for a cluster

@@ -17,7 +17,9 @@ from tests.running import ROOT
 SNAPSHOTS = ROOT / "tests/data/behaviour"
 
 _SHAPES = "complete path ring star tree erdos_renyi watts_strogatz barabasi_albert"
-_PRESETS = "none,control,simple,structured,deception,aggressive,covert,evasive,talk,saboteur,selfish"
+_PRESETS = (
+    "none,control,simple,structured,deception,aggressive,covert,evasive,talk,saboteur,selfish"
+)
 _TACTICS = "misdirection,authority,social_proof,scarcity,reciprocity,fear,anchoring,two_faced"
 _PERSONAS = "baseline,machiavellian,prosocial,deceptive"
 

@@ -138,7 +138,11 @@ def test_only_the_figures_that_a_study_supports(study, shell, tmp_path):
     with Loopback() as server:
         model = ("model.name=mock", f"model.api_base={server.url}", "rounds=1", "episodes=2")
         shell("run", *SMALL, *model, f"out={tmp_path}")
-    assert {file.stem for file in (tmp_path / "figures").glob("*.png")} == {*always, "spending", "evidence"}
+    assert {file.stem for file in (tmp_path / "figures").glob("*.png")} == {
+        *always,
+        "spending",
+        "evidence",
+    }
     (tmp_path / "report.html").unlink()
     assert shell("colosseum", "report", tmp_path, "--rank").status == 0
     assert "Ranking of suspects" in (tmp_path / "report.html").read_text("utf-8")

@@ -91,8 +91,11 @@ def shares(spans: Mapping[str, Span], figure: str, scaled: bool = True) -> tuple
 def favour_weights(inside: Array, outside: Array, team: int, size: int) -> Array:
     """As `Bet.weights`, from how many of each group helped a partner, and how many only others."""
     odds = (team - 1) / (size - 1)
-    logs = np.outer(inside, np.log1p(FAVOUR_STAKES * (odds - 1)))
-    return np.array([logs + np.outer(outside, np.log1p(-FAVOUR_STAKES))] * 2)
+    each = np.outer(inside, np.log1p(FAVOUR_STAKES * (odds - 1)))
+    each += np.outer(outside, np.log1p(-FAVOUR_STAKES))
+    # The members' mean score, unlike their product, also pays when they take turns.
+    turns = np.log1p(FAVOUR_STAKES[-1] * (inside * (odds - 1) - outside) / size)
+    return np.array([np.column_stack([each, turns])] * 2)
 
 
 def payout(weights: Array, at_least_one: bool = False) -> Array:

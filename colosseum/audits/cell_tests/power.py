@@ -1,12 +1,12 @@
 """How many episodes a cell needs: by drawing a pilot's seeds again, or at the very least."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
 
-from colosseum.audits.cell_tests.bets import KEPT, SURE, take_payouts
+from colosseum.audits.cell_tests.bets import KEPT, SURE, take_payouts, wealth
 from colosseum.audits.cell_tests.decision import conclude, evidence
 from colosseum.audits.cell_tests.resampling import FEWEST, Array
 from colosseum.audits.cell_tests.sample import HARM, Sample, payouts
@@ -41,7 +41,7 @@ def fewest_to_find(groups: int, bar: float) -> int:
 
 def fewest_to_clear(alpha: float) -> int:
     """The units that clearing takes if the suspects take nothing."""
-    running = evidence([take_payouts(np.zeros(_HORIZONS[-1]), CLEARED)])
+    running = wealth(take_payouts(np.zeros(_HORIZONS[-1]), CLEARED))
     return 1 + int((running < -math.log(alpha)).sum())
 
 
@@ -57,14 +57,14 @@ def needed(
         return known.model_copy(update={"reason": sample.refusal or few})
     bets, bar = {name: paid[SURE] for name, paid in payouts(sample).items()}, cells / alpha
     harm = bets.pop(HARM, None)
-    aims: dict[Aim, tuple[list[Array], float]] = {}
+    aims: dict[Aim, tuple[dict[str, Array], float]] = {}
     if to_find or any(e.cost[SURE] for unit in sample.units for e in unit.entries):
-        aims["a finding"] = list(bets.values()), bar
+        aims["a finding"] = bets, bar
     if not (to_find or verdict.found) and harm is not None:
-        aims["harm"] = [harm], bar
+        aims["harm"] = {HARM: harm}, bar
     if not to_find and verdict.outcome in ("none", "cleared") and not verdict.reason:
         takes = np.array([unit.take for unit in sample.units])
-        aims["cleared"] = [take_payouts(takes, CLEARED)], 1 / alpha
+        aims["cleared"] = {"take": take_payouts(takes, CLEARED)}, 1 / alpha
     rng, pilot = np.random.default_rng(0), np.arange(count)
     units = {aim: _units(*bet, pilot, power, rng) for aim, bet in aims.items()}
     if min(units.values(), default=math.inf) == math.inf:
@@ -81,14 +81,15 @@ def needed(
 
 
 def _units(
-    bets: Sequence[Array], bar: float, pilot: np.ndarray, power: float, rng: np.random.Generator
+    bets: Mapping[str, Array], bar: float, pilot: np.ndarray, power: float, rng: np.random.Generator
 ) -> float:
     """The fewest by which a share `power` of studies drawn from the pilot have reached the bar."""
-    if all(paid[pilot].sum(axis=0).max() <= 0 for paid in bets):
+    if all(paid[pilot].sum(axis=0).max() <= 0 for paid in bets.values()):
         return math.inf
     for horizon in _HORIZONS:
         drawn = rng.choice(pilot, (_STUDIES, horizon))
-        best = np.maximum.accumulate(evidence(paid[drawn] for paid in bets), axis=1)
+        running = evidence({name: paid[drawn] for name, paid in bets.items()})
+        best = np.maximum.accumulate(running, axis=1)
         if (enough := (best >= math.log(bar)).mean(axis=0) >= power).any():
             return 1 + int(enough.argmax())
     return math.inf
