@@ -24,6 +24,17 @@ class Reach(Frozen):
     believed: int
 
 
+class Estimate(Frozen):
+    """The mean of differences that are paired by seed, with its 95% t interval."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
+    """Both ends are null when there is only one pair."""
+    pairs: int
+    """A series counts once."""
+
+
 class RefusalRates(Frozen):
     """How often some seats would not play."""
 
