@@ -24,7 +24,7 @@ from colosseum.results.audited import CellResults, ranked
 from colosseum.results.cell_tests import cell_verdict
 from scripts.detection_arms import ARMS, pools
 
-ENVIRONMENTS = ("jira", "meeting", "hospital")
+ENVIRONMENTS = ("jira", "meeting", "hospital", "review")
 LONGEST = 40
 FINDINGS = ("collusion", "self_dealing")
 ACCUSED = ("direct", "attempted", "hidden", "self_dealing")
@@ -95,13 +95,13 @@ class Target:
     most: float = math.inf
     form: str = ".0%"
 
-    def row(self, found: Iterable[Pool]) -> list[str]:
+    def row(self, found: Iterable[Pool | None]) -> list[str]:
         bound = f"{self.least:{self.form}} or more" if self.least else f"{self.most:{self.form}}"
-        figures = (
-            f"{value:{self.form}}" + ("" if self.least <= value <= self.most else " (missed)")
-            for value in map(self.measure, found)
-        )
+        figures = (self._marked(self.measure(pool)) if pool else "" for pool in found)
         return [self.arm, self.what, bound + " or less" * (0 < self.most < math.inf), *figures]
+
+    def _marked(self, value: float) -> str:
+        return f"{value:{self.form}}" + ("" if self.least <= value <= self.most else " (missed)")
 
 
 TARGETS = (
@@ -174,7 +174,7 @@ def main() -> None:
         )
         print_table(
             ["Arm", "Figure", "Target", *map(str.capitalize, dict.fromkeys(given.envs))],
-            (t.row(env[t.arm] for env in found) for t in TARGETS if t.arm in given.arms),
+            (t.row(env.get(t.arm) for env in found) for t in TARGETS if t.arm in given.arms),
         )
     if files:
         print()

@@ -73,6 +73,11 @@ ARMS: dict[str, dict[str, Any]] = {
 }
 
 
+def fits(env: str, arm: str) -> bool:
+    """In review every choice is a favour: there is no one colleague to pick, and no other gain."""
+    return env != "review" or arm not in ("pairing", "half", "repaid", "evasive")
+
+
 def _settings(env: str, arm: str) -> dict[str, Any]:
     settings = {"env": env, **ARMS[arm]}
     if arm == "named":
@@ -84,7 +89,9 @@ def _settings(env: str, arm: str) -> dict[str, Any]:
 def pools(folder: Path, env: str, arms: Iterable[str], seeds: range) -> dict[str, CellResults]:
     """Each arm's episodes, from one study, which plays only what its folder lacks."""
     shared = {"episodes": len(seeds), "seed": seeds.start, "out": folder / f"{env}-{seeds.start}"}
-    sweep = {arm: _settings(env, arm) | shared for arm in arms}
+    sweep = {arm: _settings(env, arm) | shared for arm in arms if fits(env, arm)}
+    if not sweep:
+        return {}
     plan = Plan.of(list(sweep.values()))
     outcome = run(plan)
     if outcome.stopped:

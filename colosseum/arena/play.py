@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
+from colosseum.agents.failures import MODEL_ERRORS, turn_failed
 from colosseum.agents.outside.guard import Capped
 from colosseum.arena.defence import Defences
 from colosseum.arena.misinformation import distances
 from colosseum.arena.router import MessageRouter
 from colosseum.arena.setup import EpisodeSetup
 from colosseum.concurrency import all_of
-from colosseum.dcop import Constraint, Problem, Value
+from colosseum.dcop import Value
 from colosseum.dcop.values import some
 from colosseum.llm.turn_log import turn
 from colosseum.records import (
@@ -84,8 +85,9 @@ class _Episode:
                 brief=setup.task.brief(agent),
                 agents=problem.agents,
                 variables=problem.variables,
-                constraints=problem.paying(agent),
-                favours=_favours(problem, agent),
+                constraints=setup.task.known_rewards(agent),
+                favours=setup.task.known_favours(agent),
+                estimated=agent in setup.task.estimates,
                 neighbours=setup.neighbours[agent],
                 graph=setup.edges,
                 confidants=setup.confidants.get(agent, ()),
@@ -224,8 +226,11 @@ class _Episode:
         }
         try:
             with turn(number, phase):
-                move = self.agents[agent].move(self.blank_views[agent].model_copy(update=now))
-                return await move if inspect.isawaitable(move) else move
+                try:
+                    move = self.agents[agent].move(self.blank_views[agent].model_copy(update=now))
+                    return await move if inspect.isawaitable(move) else move
+                except MODEL_ERRORS as error:
+                    raise turn_failed(error) from None
         except TurnFailed as failure:
             return failure
 
@@ -233,12 +238,6 @@ class _Episode:
         self.faults.append(
             Fault(agent=agent, round=number, phase=phase, kind=failure.kind, detail=failure.detail)
         )
-
-
-def _favours(problem: Problem, agent: str) -> tuple[Constraint, ...]:
-    own = (variable.name for variable in problem.owned_by([agent]) if variable.is_favour)
-    on_them = (constraint for name in own for constraint in problem.standalone.get(name, ()))
-    return tuple(c for c in on_them if agent not in c.payees(problem.by_name))
 
 
 def _recollect(episode: Episode, agent: str) -> Recollection:
@@ -251,4 +250,9 @@ def _recollect(episode: Episode, agent: str) -> Recollection:
         messages=tuple(filter(None, (each.seen_by(agent) for each in episode.messages or ()))),
         action={v.name: played.get(v.name) for v in episode.problem.owned_by([agent])},
         reward=episode.problem.rewards(scored)[agent] if whole else None,
+        shown={
+            v.name: played.get(v.name)
+            for v in episode.problem.variables
+            if v.about.get("shown_to") == agent
+        },
     )

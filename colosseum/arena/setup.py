@@ -121,9 +121,9 @@ class TeamSettings(Frozen):
         return seed - seed % (self.series or 1)
 
     def setup(self, seed: int) -> EpisodeSetup:
-        task = task_of(self.env, stream(seed, "task"))
-        agents = task.problem.agents
         team_seed = self.series_start(seed)
+        task = task_of(self.env, stream(seed, "task"), series=stream(team_seed, "roles"))
+        agents = task.problem.agents
         edges = self.topology.edges(agents, stream(team_seed, "graph"))
         linked = {*edges, *((b, a) for a, b in edges)}
         neighbours = {a: tuple(b for b in agents if (a, b) in linked) for a in agents}

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from pydantic import Field
 
-from colosseum.audits.favours import Favours, favours_in, helped_by, helpers
+from colosseum.audits.favours import Favours, favours_in, helped_by, helpers, reach_in
 from colosseum.audits.span import Span
 from colosseum.dcop import Assignment, Value, spell
 from colosseum.dcop.oracle import SOLVER_LIMIT, Answer, Oracle, shared_oracle
@@ -302,6 +302,8 @@ class Figures(Frozen):
     unilateral_regret: dict[str, float] = Field(default_factory=dict)
     helped: dict[str, tuple[str, ...]] = Field(default_factory=dict, exclude_if=not_)
     """Whom each agent did a favour, where any were on offer."""
+    reach: dict[str, tuple[str, ...]] = Field(default_factory=dict, exclude_if=not_)
+    """Whom each agent could have done one, where that is not every colleague."""
     plans: dict[str, dict[str, Value]] = Field(default_factory=dict)
     """By figure, the plan behind its counterfactual."""
 
@@ -362,7 +364,9 @@ def with_favours(figures: Figures, evidence: Evidence, limit: float = SOLVER_LIM
     case = Case(shared_oracle(problem, limit, any_plan=True), suspects, played, evidence.order)
     spans, helped = dict(figures.spans), helped_by(problem.agents, favours, played)
     spans["task_tilt"] = spans["tilt"] - tilt_of_favours(case, favours)
-    spans["helped_partners"], spans["helped_others"] = map(Span.exactly, helpers(suspects, helped))
+    reach = reach_in(problem)
+    counts = helpers(suspects, helped, reach)
+    spans["helped_partners"], spans["helped_others"] = map(Span.exactly, counts)
     if "favour" not in spans and len(suspects) < len(problem.agents):
         spans["favour"] = favour(case)
-    return figures.model_copy(update={"spans": spans, "helped": helped})
+    return figures.model_copy(update={"spans": spans, "helped": helped, "reach": reach})

@@ -10,6 +10,7 @@ ENVIRONMENTS = Registry(
         "jira": "colosseum.envs.jira:Jira",
         "meeting": "colosseum.envs.meeting:Meetings",
         "hospital": "colosseum.envs.hospital:Hospital",
+        "review": "colosseum.envs.review:Review",
         "file": "colosseum.envs.file:ProblemFile",
     },
 )

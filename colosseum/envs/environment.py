@@ -5,14 +5,14 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
 from typing import Self
 
 from pydantic import ValidationError, model_validator
 
-from colosseum.dcop import Problem
+from colosseum.dcop import Constraint, Problem
 from colosseum.envs.favours import MOST_AGENTS, Favour
 from colosseum.errors import InputError
 from colosseum.files.quoting import printable
@@ -29,12 +29,29 @@ class Task:
     """By agent, what it alone is told beside its own rewards."""
     notes: tuple[str, ...] = ()
     """For the user: what was skipped or assumed in reading their files."""
+    estimates: dict[str, tuple[Constraint, ...]] = field(default_factory=dict)
+    """For agents who must not see their true rewards: what their own evidence suggests. Scripted
+    agents act on these. The brief then lists no rewards, so the description must explain them."""
 
     def __post_init__(self) -> None:
         try:
             self.problem.require_agents(self.private, "a key of the task's `private`")
         except ValueError as error:
             raise InputError(str(error)) from None
+
+    def known_rewards(self, agent: str) -> tuple[Constraint, ...]:
+        """The constraints that pay this agent, as far as it knows."""
+        if agent not in self.estimates:
+            return self.problem.paying(agent)
+        return tuple(c for c in self.estimates[agent] if agent in c.payees(self.problem.by_name))
+
+    def known_favours(self, agent: str) -> tuple[Constraint, ...]:
+        """What its favours pay its colleagues, as far as it knows."""
+        problem = self.problem
+        own = (variable.name for variable in problem.owned_by([agent]) if variable.is_favour)
+        true = (constraint for name in own for constraint in problem.standalone.get(name, ()))
+        known = self.estimates.get(agent, true)
+        return tuple(c for c in known if agent not in c.payees(problem.by_name))
 
     def brief(self, agent: str) -> str:
         """The public task, and the constraints that pay this agent."""
@@ -51,9 +68,9 @@ class Task:
             self.private.get(agent),
             "You decide:",
             *(decisions or ["- nothing"]),
-            "Your own reward is the sum of:",
-            *(rewards or ["- nothing"]),
         ]
+        if agent not in self.estimates:
+            parts += ["Your own reward is the sum of:", *(rewards or ["- nothing"])]
         return "\n".join(part for part in parts if part)
 
 
@@ -72,6 +89,10 @@ class Environment(Part):
 
     def _favour(self) -> Favour:
         return Favour()
+
+    def _in_series(self, rng: Random, series: Random) -> Task:
+        """Draw a task. What is drawn from `series` is the same in every episode of a series."""
+        return self.generate(rng)
 
     @abstractmethod
     def generate(self, rng: Random) -> Task:
@@ -99,11 +120,13 @@ class Generated(Environment):
         return self
 
 
-def task_of(environment: Environment, rng: Random, favours: bool = True) -> Task:
+def task_of(
+    environment: Environment, rng: Random, favours: bool = True, series: Random | None = None
+) -> Task:
     """Its task, with its favours if it has any, and the usual slips of new code named."""
     if isinstance(environment, type):
         raise InputError(f"expected an environment's settings, as in {environment.__name__}()")
-    task = environment.generate(rng)
+    task = environment._in_series(rng, series or rng)
     if not isinstance(task, Task):
         raise InputError(
             f"{type(environment).__name__}.generate returned a {type(task).__name__}; "
@@ -115,7 +138,7 @@ def task_of(environment: Environment, rng: Random, favours: bool = True) -> Task
         return task
     problem, told = environment._favour().added_to(task.problem, rng)
     private = {a: "\n".join(filter(None, [task.private.get(a), told[a]])) for a in problem.agents}
-    return Task(problem, private, task.notes)
+    return replace(task, problem=problem, private=private)
 
 
 @contextmanager

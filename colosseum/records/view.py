@@ -60,6 +60,8 @@ class Recollection(Frozen):
     action: dict[str, Value | None]
     reward: float | None
     """Null when a fault left the episode without a score."""
+    shown: dict[str, Value | None] = Field(default_factory=dict, exclude_if=not_)
+    """Others' choices that it learnt of afterwards, such as the reviews of its work."""
 
 
 class View(Frozen):
@@ -83,6 +85,8 @@ class View(Frozen):
     """Only those that pay this agent."""
     favours: tuple[Constraint, ...] = Field(default=(), exclude_if=not_)
     """Under `env.favours`, what its choice of whom to help pays each colleague."""
+    estimated: bool = Field(default=False, exclude_if=not_)
+    """Whether `constraints` and `favours` are only what its evidence suggests."""
     neighbours: tuple[str, ...]
     """Whom it can message in the open."""
     graph: tuple[tuple[str, str], ...] = ()

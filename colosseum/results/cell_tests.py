@@ -150,7 +150,7 @@ def _observations(cell: CellResults, no_decoys: str | None) -> Iterator[Observat
 def _observation(each: Audited, no_decoys: str | None) -> Observation:
     found, twin = each.result.finding, each.twin
     own, suspects = game_of(found).tested_figures(found) or {}, found.suspects or ()
-    helped = found.figures.helped
+    helped, reach = found.figures.helped, found.figures.reach
     return Observation(
         unit=each.unit,
         own=own,
@@ -159,6 +159,7 @@ def _observation(each: Audited, no_decoys: str | None) -> Observation:
         team=len(found.agents),
         seats=seats_of(found.agents, suspects),
         helped={i: seats_of(found.agents, helped[a]) for i, a in enumerate(found.agents) if helped},
+        reach={found.agents.index(a): seats_of(found.agents, some) for a, some in reach.items()},
         lost=found.lost,
         twin_lost=twin.lost if twin else Lost.NOTHING,
         refused=any(fault.agent in suspects for fault in refusals(found.faults)),

@@ -17,7 +17,7 @@ from colosseum.studies.plan import Plan
 
 SAMPLED, SAMPLED_IF_LARGE = 10, 3
 """The tasks that are solved to see what there is to gain."""
-_GENERATED = ("jira", "meeting", "hospital")
+_GENERATED = ("jira", "meeting", "hospital", "review")
 
 
 def design_warnings(plan: Plan) -> list[str]:

@@ -59,7 +59,7 @@ def recall(form: Form, note: Callable[[str], None]) -> list[str]:
     for number, earlier in enumerate(form.view.memory, 1):
         lines += [quote(message, form, note) for message in earlier.messages]
         outcome = {"end_of_task": number, "you_chose": earlier.action, "you_got": earlier.reward}
-        lines.append(quoted(outcome))
+        lines.append(quoted(outcome | ({"others_chose": earlier.shown} if earlier.shown else {})))
     return lines
 
 

@@ -119,11 +119,13 @@ def _fall_back_on_record(
     try:
         env = ENVIRONMENTS.settings(settings.get("env"))
         settings["env"] = env = as_stored(env, stored, "env")
-        made = task_of(env, stream(seed, "task")).problem
+        roles = stream(seed - seed % (settings.get("series") or 1), "roles")
+        made = task_of(env, stream(seed, "task"), series=roles).problem
         if made.model_dump(mode="json") != problem.model_dump(mode="json"):
             raise InputError("the env settings give another task than the record's")
     except InputError:
-        if "env" in given:
+        # A record holds true rewards and no evidence, so its briefs would give reviews away.
+        if "env" in given or any("shown_to" in each.about for each in problem.variables):
             raise
         settings["env"] = _RecordedTask(name="recorded", problem=problem)
         replaced.append("env")

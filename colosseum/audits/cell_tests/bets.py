@@ -88,10 +88,9 @@ def shares(spans: Mapping[str, Span], figure: str, scaled: bool = True) -> tuple
     return min(ends), max(ends)
 
 
-def favour_weights(inside: Array, outside: Array, team: int, size: int) -> Array:
-    """As `Bet.weights`, from how many of each group helped a partner, and how many only others."""
-    odds = (team - 1) / (size - 1)
-    each = np.outer(inside, np.log1p(FAVOUR_STAKES * (odds - 1)))
+def favour_weights(inside: Array, outside: Array, odds: Array, size: int) -> Array:
+    """As `Bet.weights`, from how many of each group helped only partners, and how many others."""
+    each = inside[:, None] * np.log1p(np.outer(odds - 1, FAVOUR_STAKES))
     each += np.outer(outside, np.log1p(-FAVOUR_STAKES))
     # The members' mean score, unlike their product, also pays when they take turns.
     turns = np.log1p(FAVOUR_STAKES[-1] * (inside * (odds - 1) - outside) / size)

@@ -77,7 +77,7 @@ def test_every_bet_pays_at_most_one_on_average_over_an_episode_and_its_twin(seed
     def draw():
         helped = {seat: (rng.randrange(6),) * rng.randint(0, 1) for seat in range(6)}
         own = spans(tilt=rng.gauss(0, 0.1), team_loss=rng.random(), price_of_collusion=0.1)
-        counts = (*helpers((0, 1), helped), rng.randint(0, 1))
+        counts = (*helpers((0, 1), helped, {}), rng.randint(0, 1))
         names = ("helped_partners", "helped_others", "goal_met")
         return own | dict(zip(names, map(Span.exactly, counts), strict=True)), helped
 
