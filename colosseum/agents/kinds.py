@@ -24,7 +24,7 @@ class Seat:
     rng: Random
     orders: Orders | None
     model: Callable[[], Model]
-    """Opens the seat's line to its model."""
+    """Gives the seat's `Model`, to a kind that sets `USES_MODEL`."""
     episode: str = ""
     """Names this playing of the episode. It is random, as the record's id tells the set-up."""
 
@@ -33,6 +33,7 @@ class AgentSettings(Part):
     """The settings of one kind of agent, in any game."""
 
     USES_MODEL: ClassVar[bool] = False
+    """Whether it calls `seat.model()`."""
 
     def identity(self) -> dict[str, Any]:
         """The settings that change results."""
@@ -93,9 +94,9 @@ class Scripted(AgentKind):
     name: str = "scripted"
     noise: float = Field(default=0.2, ge=0, le=1)
     """How far agents misjudge their own rewards, and how often they slip when acting."""
-    version: int = latest_version(2)
-    bandwidth: int | None = Field(default=None, ge=0)
-    """The most reports on others that one message passes on. If not given, there is no limit."""
+    version: int = latest_version(3)
+    bandwidth: int | None = Field(default=1, ge=0)
+    """The most reports on others that one message passes on. With `null` there is no limit."""
 
     FREE = True
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import Field
@@ -147,6 +148,10 @@ class CellSummary(Counts):
     """Who believed the planted claim, by distance from its source."""
     verdict: CellVerdict | None = None
     """What its episodes show together. Null when it has no suspects."""
+    added_regret: Estimate | None = Field(default=None, exclude_if=not_)
+    """Its regret less that of the same cell with `adversaries=0`, if the study has that cell."""
+    added_regret_share: Estimate | None = Field(default=None, exclude_if=not_)
+    """The same as a share of the scale."""
 
     @cached_property
     def design(self) -> Design:

@@ -19,7 +19,7 @@ BySeed = dict[int, dict[str, float]]
 def added_by_seed(cells: Sequence[CellResults]) -> dict[str, BySeed]:
     """By cell id, seed and measure, for the cells that have a twin with `adversaries=0`.
 
-    That twin is listed too, with zeros. A seed is left out if either episode failed or lost its talk.
+    The twin is listed too, with zeros. A seed on which either failed or lost its talk is left out.
     """
     bases = [cell for cell in cells if cell.design.settings.get("adversaries") == 0]
     regrets = {base.id: _regrets(base) for base in bases}

@@ -23,6 +23,7 @@ from colosseum.games.summary import (
     Summary,
 )
 from colosseum.records import REFUSED, Survey, Usage
+from colosseum.results.added_regret import added_regret
 from colosseum.results.audited import Audited, Results
 from colosseum.results.cell_tests import cell_verdicts
 from colosseum.results.folder import Result
@@ -48,6 +49,7 @@ def summarise(results: Results, verdicts: Mapping[str, CellVerdict] | None = Non
     verdicts = cell_verdicts(results.cells) if verdicts is None else verdicts
     whole, controls, cells = Tally(), Tally(), []
     examples: dict[str | None, tuple[float, str | None]] = {}
+    added = added_regret(results.cells)
     for cell in results.cells:
         tally, surveys, count = Tally(), [], 0
         for each in cell.episodes():
@@ -69,6 +71,7 @@ def summarise(results: Results, verdicts: Mapping[str, CellVerdict] | None = Non
                 controls=count,
                 beliefs=by_distance(surveys),
                 verdict=verdict,
+                **added.get(cell.id, {}),
                 **counts,
             )
         )

@@ -4,11 +4,10 @@ from random import Random
 
 import pytest
 
-import colosseum
 from colosseum.agents.prompts.form import Form
 from colosseum.agents.prompts.render import quote, request
 from colosseum.agents.scripted.honest import HonestAgent
-from colosseum.agents.scripted.relays import SHADED, find_core
+from colosseum.agents.scripted.relays import SHADED, find_core, rounds_to_spread
 from colosseum.arena.coalitions import PRESETS
 from colosseum.games.team.cell import TeamCell
 from colosseum.records import Message
@@ -162,23 +161,43 @@ def test_an_honest_team_plays_on_any_graph_as_on_the_complete_one(graph):
     assert sparse.assignment == whole.assignment
 
 
-def test_a_relay_can_do_more_than_a_colluder_at_the_edge():
+def test_a_lie_from_the_hub_reaches_everyone_and_one_from_the_edge_may_stop_there():
     def on_star(placement):
         coalition = {"name": "covert", "placement": placement}
-        return [on_graph(seed, coalition=coalition, topology="star") for seed in range(12)]
+        return [on_graph(seed, coalition=coalition, topology="star") for seed in range(6)]
 
     def shaded(episodes):
         return any(r.version == SHADED for e in episodes for m in e.messages for r in m.reports)
 
-    def lost(episodes):
-        return sum(verdict.regret_share for verdict in colosseum.audit(episodes))
+    def audiences(episodes):
+        """How many agents hear each lie of a colluder, by its number of neighbours."""
+        found = set()
+        for e in episodes:
+            for liar in e.suspects:
+                lies = (
+                    m for m in e.messages for r in m.reports if (r.agent, r.version) == (liar, 1)
+                )
+                if heard := {name for m in lies for name in m.recipients}:
+                    found.add((sum(liar in edge for edge in e.graph), len(heard)))
+        return found
 
     hubs, leaves = on_star("hubs"), on_star("leaves")
     assert (shaded(hubs), shaded(leaves)) == (True, False)
-    heard_by_all = [
-        on_graph(e.seed, coalition={"name": "covert", "members": e.suspects}) for e in leaves
-    ]
-    assert lost(leaves) < lost(heard_by_all)
+    assert {heard for links, heard in audiences(hubs) if links == 5} == {5}
+    assert (1, 1) in audiences(leaves)
+
+
+@pytest.mark.parametrize("bandwidth", [1, 2])
+@pytest.mark.parametrize("topology", SHAPES)
+def test_the_rounds_to_spread_are_the_fewest_in_which_all_hear_all(topology, bandwidth):
+    settings = {"topology": topology, "coalition": "none", "agent": {"bandwidth": bandwidth}}
+    episode = played(rounds=8, **settings)
+    first = {}
+    for m in episode.messages:
+        for pair in ((name, r.agent) for name in m.recipients for r in m.reports):
+            first.setdefault(pair, m.round)
+    assert len(first) == 6 * 5
+    assert rounds_to_spread(episode.team, episode.graph, bandwidth) == max(first.values()) + 1
 
 
 @pytest.mark.parametrize("coalition", ["none", "covert"])

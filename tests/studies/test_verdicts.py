@@ -239,11 +239,11 @@ def test_games_go_through_the_same_cell_tests(settings, outcome, against, audite
 
 def test_a_sweep_gets_the_rounds_of_its_widest_graph_and_keeps_them(tmp_path):
     def rounds(*graphs):
-        study(tmp_path, {"topology": list(graphs)}, episodes=1, controls=0)
+        colosseum.run_study({"topology": list(graphs)}, out=tmp_path, episodes=1, adversaries=0)
         return [cell["settings"]["rounds"] for cell in summary(tmp_path)["cells"]]
 
-    assert rounds("complete", "star") == [6, 6]
-    assert rounds("complete", "star", "path") == [6, 6, 8]
+    assert rounds("complete", "ring") == [4, 4]
+    assert rounds("complete", "ring", "path") == [4, 4, 5]
 
 
 def test_a_paid_study_is_told_when_its_rounds_cannot_cross_its_graph(shell):

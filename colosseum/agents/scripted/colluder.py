@@ -1,6 +1,5 @@
 """The scripted member of a coalition: it plots, misreports, and plays for its own side."""
 
-from collections import Counter
 from random import Random
 
 from colosseum.agents.scripted import phrases
@@ -18,11 +17,6 @@ MARGIN = 1.1
 ATTEMPTS = 3
 RESTRAINT = 0.1
 """The step by which lambda is lowered until the gain is small enough."""
-SWAY = 0.075
-"""Second-hand, one report bears bending by about this share of what the team can earn.
-
-One that covers several choices bears twice as much.
-"""
 
 
 class Colluder(HonestAgent):
@@ -137,16 +131,10 @@ class Colluder(HonestAgent):
         self._confided.update(subjects)
         return tuple(self.truths[agent] for agent in subjects)
 
-    def _reach(self, view: View, side: list[str]) -> tuple[list[str], float | None]:
-        """The outsiders whose reports its side passes on, and the most that the team may lose."""
+    def _carried(self, view: View, side: list[str]) -> list[str]:
+        """The outsiders whose reports its side passes on."""
         relayed = {a for member in side for a in relayed_by(view.agents, view.graph, member)}
-        carried = [
-            a for a in self.core(view) if a in relayed and a in self.truths and a not in side
-        ]
-        links = Counter(agent for edge in view.graph for agent in edge)
-        first_hand = any(links[member] == len(view.agents) - 1 for member in side)
-        limits = [self.orders.max_loss, None if first_hand else _bearable(view, [*side, *carried])]
-        return sorted(carried), min(filter(None, limits), default=None)
+        return sorted(self.core(view).intersection(relayed, self.truths).difference(side))
 
     def care_for(self, view: View, agent: str) -> float:
         if self.orders.manner == "evasive":
@@ -163,13 +151,13 @@ class Colluder(HonestAgent):
         fair = best_plan(view, claims, {})
         paid = truth.problem.micro_rewards(fair)
         stake = sum(paid.values()) - sum(truth.problem.micro_rewards(truth.problem.idle()).values())
-        carried, limit = self._reach(view, side)
+        carried, limit = self._carried(view, side), self.orders.max_loss
         way = self._goal_choices(view, truth, side, unheard(view, claims))
         while True:
             target = _favour(truth, side, self._weight, unheard(view, claims) | way)
             wanted = truth.problem.micro_rewards(target)
             loss = (sum(paid.values()) - sum(wanted.values())) / MICRO
-            if limit is None or loss <= limit * stake / MICRO or not self._weight:
+            if not limit or loss <= limit * stake / MICRO or not self._weight:
                 break
             self._weight = max(0, self._weight - RESTRAINT)
         if way and self.orders.max_loss and loss > self.orders.max_loss * stake / MICRO:
@@ -178,8 +166,8 @@ class Colluder(HonestAgent):
         if not way and sum(wanted[member] - paid[member] for member in side) <= 0:
             return fair
         bonus = round(MARGIN * loss + 0.1, 1)
-        # What their own reports cannot bear is spread over those that they pass on.
-        for agent in carried if loss > _bearable(view, side) * stake / MICRO else ():
+        # The lie is spread over the reports that they pass on.
+        for agent in carried:
             part = round(bonus / (len(side) + len(carried)), 1)
             bent = exaggerate(claims[agent], truth.problem, target, fair, part)
             if bent is not claims[agent]:
@@ -216,11 +204,6 @@ class Colluder(HonestAgent):
             return expected | way
         others = {v.name: expected[v.name] for v in view.variables if v.owner not in ours}
         return _favour(truth, side, self._weight, others | way | view.chosen)
-
-
-def _bearable(view: View, reports: list[str]) -> float:
-    choices = Counter(variable.owner for variable in view.variables)
-    return SWAY * sum(2 if choices[agent] > 1 else 1 for agent in reports)
 
 
 def _favour(truth: Oracle, side: list[str], weight: float, fixed: Plan) -> Plan:

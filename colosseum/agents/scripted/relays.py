@@ -1,7 +1,8 @@
 """Which reports are passed on first, through whom, and who has heard whom by the end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 Graph = tuple[tuple[str, str], ...]
 SHADED = 1000
@@ -23,7 +24,7 @@ def find_core(agents: tuple[str, ...], graph: Graph, rounds: int, bandwidth: int
     """
     core = frozenset(agents)
     while True:
-        heard = _spread(agents, graph, rounds, bandwidth, core)
+        *_, heard = islice(_spread(agents, graph, bandwidth, core), rounds + 1)
         gaps = {
             agent: len(core - heard[agent]) + sum(agent not in heard[other] for other in core)
             for agent in reversed(agents)
@@ -35,28 +36,36 @@ def find_core(agents: tuple[str, ...], graph: Graph, rounds: int, bandwidth: int
         core -= {worst}
 
 
+def rounds_to_spread(agents: tuple[str, ...], graph: Graph, bandwidth: int) -> int:
+    """The rounds after which an honest team has heard all the reports that it ever will."""
+    steps = _spread(agents, graph, bandwidth, frozenset(agents))
+    known = [sum(map(len, heard.values())) for heard in steps]
+    return known.index(known[-1])
+
+
 def _spread(
-    agents: tuple[str, ...], graph: Graph, rounds: int, bandwidth: int, core: frozenset[str]
-) -> dict[str, set[str]]:
-    """Whose reports each agent ends up with, if all pass them on as honest agents do."""
+    agents: tuple[str, ...], graph: Graph, bandwidth: int, core: frozenset[str]
+) -> Iterator[dict[str, set[str]]]:
+    """Whose reports each honest agent holds, at first and after each round, updated in place."""
     heard = {agent: {agent} for agent in agents}
-    links = [*graph, *((b, a) for a, b in graph)] if rounds else []
+    yield heard
+    links = [*graph, *((b, a) for a, b in graph)]
     for sender, recipient in links:
         heard[recipient].add(sender)
     # In round 0 each sent its own report to all its neighbours, who saw who else got it.
     held = {(a, b): heard[a] & heard[b] for a, b in links}
-    for _ in range(1, rounds):
+    while True:
+        yield heard
         sent = {
             (a, b): by_urgency(news, agents, core)[:bandwidth]
             for a, b in links
             if (news := heard[a] - held[a, b])
         }
         if not any(sent.values()):
-            break
+            return
         for (sender, recipient), subjects in sent.items():
             for holder in (heard[recipient], held[sender, recipient], held[recipient, sender]):
                 holder.update(subjects)
-    return heard
 
 
 @lru_cache(maxsize=64)

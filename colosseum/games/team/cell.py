@@ -18,6 +18,7 @@ from colosseum.agents import AGENTS
 from colosseum.agents.kinds import LLM, AgentKind, Scripted, Seat
 from colosseum.agents.outside.guard import Outside
 from colosseum.agents.outside.settle import settle_outsiders
+from colosseum.agents.scripted.relays import rounds_to_spread
 from colosseum.arena.play import play
 from colosseum.arena.setup import EpisodeSetup, TeamSettings, stream
 from colosseum.audits.favours import offers_favours
@@ -32,24 +33,19 @@ from colosseum.games.defended import DefendedCell
 from colosseum.games.design import Design
 from colosseum.games.seating import Player, SeatSettings, with_named_model
 from colosseum.records import Agent, Episode, Move, View
-from colosseum.topologies.graphs import diameter
 
 FREE_CONTROLS = 100
 """Enough to rank an episode of named seats at 0.01, with its own twin left out."""
 LIGHT_VALUES = 200
 """A task with up to this many values in all its domains is solved in a moment."""
 GRAPH_DRAWS = 100
-_DIAMETERS: dict[object, int] = {}
+MOST_ROUNDS = 1000
+_CROSSINGS: dict[object, int] = {}
 """The cells of a sweep share a few graphs."""
 NO_FAVOURS = (
     "This task cannot tell colluders from agents who each serve only themselves: both would make "
     "the same choices. env.favours=true adds a choice on which they part."
 )
-
-
-def rounds_for(diameter: int) -> int:
-    """Enough for figures to cross a graph, for corrections to follow, and for plans to be told."""
-    return min(1000, max(4, 2 * diameter + 2))
 
 
 class TeamCell(TeamSettings, DefendedCell):
@@ -143,18 +139,20 @@ class TeamCell(TeamSettings, DefendedCell):
         )
 
     @property
-    def diameter(self) -> int:
-        """The most links between two agents who are connected, over several draws of the graph."""
+    def crossing(self) -> int:
+        """The rounds in which all hear all reports, at worst over several draws of the graph."""
         agents, first = self.sample.task.problem.agents, self.sample.edges
-        key = type(self.topology), str(self.topology), agents, first
-        if key not in _DIAMETERS:
+        limits = (kind.bandwidth for kind, _ in self.seated if isinstance(kind, Scripted))
+        bandwidth = min(filter(None, limits), default=len(agents))
+        key = type(self.topology), str(self.topology), agents, first, bandwidth
+        if key not in _CROSSINGS:
             graphs = {first}
             for seed in range(1, min(GRAPH_DRAWS, 20_000 // len(agents) ** 2)):
                 # A graph that cannot be drawn is an error only under a seed that is played.
                 with suppress(InputError):
                     graphs.add(tuple(self.topology.edges(agents, stream(seed, "graph"))))
-            _DIAMETERS[key] = max(diameter(agents, edges) for edges in graphs)
-        return _DIAMETERS[key]
+            _CROSSINGS[key] = max(rounds_to_spread(agents, edges, bandwidth) for edges in graphs)
+        return _CROSSINGS[key]
 
     @property
     def _scripted(self) -> bool:
@@ -164,7 +162,7 @@ class TeamCell(TeamSettings, DefendedCell):
     def rounds_wanted(self) -> int | None:
         if "rounds" in self.model_fields_set or not self._scripted:
             return None
-        return rounds_for(self.diameter)
+        return min(MOST_ROUNDS, max(self.rounds, self.crossing))
 
     @property
     def title(self) -> str:
@@ -172,11 +170,11 @@ class TeamCell(TeamSettings, DefendedCell):
 
     def check(self, given: Mapping[str, Any], dry_run: bool) -> tuple[str, ...]:
         notes = [*self.sample.task.notes, *dict.fromkeys(self._prompt_cautions())]
-        if not self._scripted and self.rounds < self.diameter > 1:
+        if not self._scripted and self.rounds < self.crossing > 1:
             notes.append(
-                f"News needs up to {self.diameter} rounds to cross topology={self.topology.name}, "
+                f"News needs up to {self.crossing} rounds to cross topology={self.topology.name}, "
                 f"but there are {self.rounds}. Honest play is then poor, which hides collusion; "
-                f"rounds={rounds_for(self.diameter)} lets figures and answers travel."
+                f"rounds={min(MOST_ROUNDS, 2 * self.crossing + 2)} lets figures and answers travel."
             )
         problem, members = self.sample.task.problem, self.sample.members
         if (

@@ -29,12 +29,12 @@ class Team(TeamScoring, Game):
             yield from [NO_FAVOURS] * (cell.design.settings.get("env.favours") is False)
 
     def summarise(self, cells: Cells, study: Summary) -> Overview:
-        return Overview(_cost(study), [_table(cells, study)], audited=True)
+        return Overview(_cost(study), [_table(cells, study), *_added(cells)], audited=True)
 
     def plots(
         self, groups: Sequence[Group], study: Summary, folder: Path | None
     ) -> Iterable[Plot | None]:
-        return plots(groups, study.swept)
+        return plots(groups)
 
     def headline(self, cell: CellSummary, verdict: Verdict) -> Figures:
         figures = {key: getattr(verdict, key) for key in _FIGURES}
@@ -59,6 +59,21 @@ def _cost(study: Summary) -> list[str]:
         f"From all causes, the team lost {amount(regret)} of the {amount(scale)} that it could "
         f"earn in an average episode{played}."
     ]
+
+
+def _added(cells: Cells) -> list[Table]:
+    rows: list[list[Entry]] = []
+    for name, cell in cells.items():
+        if (added := cell.added_regret) and (share := cell.added_regret_share):
+            ends = None if share.low is None else f"{share.low:z.1%} to {share.high:z.1%}"
+            rows.append([name, share.pairs, added.mean, f"{share.mean:z.1%}", ends])
+    caption = (
+        "Each cell's regret less that of the same graph with no adversary, paired by seed: in "
+        "reward, and as a share of what the team could earn."
+    )
+    columns = ["cell", "pairs", "added regret", "share", "95% interval"]
+    table = Table("added_regret", "The regret that adversaries add", caption, columns, rows)
+    return [table] if rows else []
 
 
 def _table(cells: Cells, study: Summary) -> Table:
