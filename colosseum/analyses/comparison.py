@@ -11,8 +11,11 @@ from colosseum.files.quoting import choices, listed, shown, together
 from colosseum.games.registry import game_named
 from colosseum.plugins import unknown
 from colosseum.results.audited import Results
-from colosseum.results.paired import ALPHA, RATES, UNSET, Arm, Effect, paired_effects
+from colosseum.results.paired import ALPHA, COLLUSION, RATES, UNSET, Arm, Effect, paired_effects
 from colosseum.results.summary import RULES_JUDGE, SCRIPTED
+
+Contrast = tuple[Arm, Arm]
+"""A cell and its baseline."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +25,28 @@ class Comparison:
     failures: Sequence[str]
     """The cells that would not or could not play, which a reader must hear of first."""
     cautions: Sequence[str]
+    shared: Mapping[str, Mapping[str, str]]
+    """For each effect's `cell`, the settings in its `within`."""
+    chosen: bool
+    """Whether the figures were asked for by name."""
+    across: str | None = None
+    """The second setting, if the effects are interactions."""
 
 
 def compare(
-    results: Results, by: str, figures: Sequence[str] = (), baseline: str | None = None
+    results: Results,
+    by: str,
+    figures: Sequence[str] = (),
+    baseline: str | None = None,
+    across: str | None = None,
 ) -> Comparison:
-    """Compares cells, by default on each game's usual figures against the first value swept."""
-    setting = _swept_setting(by, results.swept)
-    return compare_arms(list(map(Arm.of, results.cells)), results.swept, setting, figures, baseline)
+    """Compares cells, by default on each game's usual figures against the first value swept.
+
+    `across` is a second setting, or `setting=baseline`. It asks whether the differences by the
+    first setting change with the second.
+    """
+    arms, setting = list(map(Arm.of, results.cells)), _swept_setting(by, results.swept)
+    return compare_arms(arms, results.swept, setting, figures, baseline, across)
 
 
 def compare_arms(
@@ -38,6 +55,7 @@ def compare_arms(
     by: str,
     figures: Sequence[str] = (),
     baseline: str | None = None,
+    across: str | None = None,
 ) -> Comparison:
     if not (known := list(dict.fromkeys(key for arm in arms for key in arm.figures))):
         raise InputError("no episode is finished; run the study's command again first")
@@ -51,26 +69,86 @@ def compare_arms(
             f"no two cells differ only in {by}, since {listed(held)} differs too; "
             "sweep it with the other settings equal"
         )
+    following = [key for key in swept if key != by and key not in held]
+    confounds = list(_confounds(contrasts, by, following))
     refusals = any(arm.count("refusal_rate") for arm in arms)
-    rows = [
-        (arm, base, figure, arm.name(named))
-        for arm, base in contrasts
-        for figure in _figures(arm, base, figures, refusals)
-    ]
-    if not rows:
+    wanted = {arm.id: _figures(arm, base, figures, refusals) for arm, base in contrasts}
+    if across:
+        given, _, reference = across.partition("=")
+        across = _swept_setting(given, swept)
+        crossed, kept = _crossed(contrasts, by, held, across, reference or None)
+        moved = [key for key in held if key != across and key not in kept]
+        confounds += _confounds([(one[0], other[0]) for one, other in crossed], across, moved)
+        within = [key for key in named if key in kept]
+        effects = _interactions(crossed, wanted, by, across, within)
+        contrasts = [contrast for both in crossed for contrast in reversed(both)]
+        lines = [arm.less(base) for (arm, base), _ in crossed]
+    else:
+        within, lines = named, [arm for arm, _ in contrasts]
+        rows = [(a, base, f, a.name(named)) for a, base in contrasts for f in wanted[a.id]]
+        effects = paired_effects(rows, by)
+    if not effects:
         raise InputError(f"the cells that differ in {by} have no {listed(figures)}; choose another")
-    effects = paired_effects(rows, by)
     compared = {arm.id: arm for contrast in contrasts for arm in reversed(contrast)}
     names = {arm.id: arm.name([by, *named]) or f"{by}={UNSET}" for arm in arms}
-    following = [key for key in swept if key != by and key not in held]
     cautions = [
-        *_confounds(contrasts, by, following),
+        *dict.fromkeys(confounds),
         *_too_small(effects),
+        *_leads(list(compared.values()), effects),
         *_of_cells(list(compared.values()), names),
     ]
     if alone := [names[arm.id] for arm in arms if arm.id not in compared]:
         cautions.append(f"With no cell to be compared with, these are left out: {listed(alone)}.")
-    return Comparison(by, effects, list(_failures(list(compared.values()), names)), cautions)
+    failures = list(_failures(list(compared.values()), names))
+    shared = {a.id: {key: a.value(key) for key in within} for a in lines}
+    return Comparison(by, effects, failures, cautions, shared, bool(figures), across or None)
+
+
+def _crossed(
+    contrasts: Sequence[Contrast], by: str, held: Sequence[str], across: str, baseline: str | None
+) -> tuple[list[tuple[Contrast, Contrast]], list[str]]:
+    """Each contrast with the same one at the baseline of `across`, and the settings held equal."""
+    bases = {arm.id: base for arm, base in contrasts}
+    arms = [arm for arm, _ in contrasts]
+    kept = [key for key in _held_equal(arms, [by, *held], across) if key != by]
+    crossed = [
+        ((one, bases[one.id]), (other, bases[other.id]))
+        for one, other in _contrasts(arms, across, [by, *kept], baseline)
+        if bases[one.id].value(by) == bases[other.id].value(by)
+    ]
+    if across not in held or not crossed:
+        raise InputError(
+            f"an interaction needs the same two values of {by} at two values of another setting, "
+            f"and {across} does not give that; sweep both, as in -m model.name=a,b "
+            "coalition=none,control"
+        )
+    return crossed, kept
+
+
+def _interactions(
+    crossed: Sequence[tuple[Contrast, Contrast]],
+    wanted: Mapping[str, Sequence[str]],
+    by: str,
+    across: str,
+    within: Sequence[str],
+) -> list[Effect]:
+    """Differences of paired differences. A seed counts only as far as all four episodes do."""
+    rows, labels = [], []
+    for (arm, base), (other, other_base) in crossed:
+        gaps = arm.less(base), other.less(other_base)
+        seeds = [set(each.episodes) for each in (arm, base, other, other_base)]
+        label = {
+            "baseline": base.value(by),
+            "across": across,
+            "across_value": arm.value(across),
+            "across_baseline": other.value(across),
+            "unpaired": len(set.union(*seeds) - set.intersection(*seeds)),
+        }
+        for figure in (each for each in wanted[arm.id] if each in wanted[other.id]):
+            rows.append((*gaps, figure, arm.name(within)))
+            labels.append(label)
+    effects = zip(paired_effects(rows, by), labels, strict=True)
+    return [effect.model_copy(update=label) for effect, label in effects]
 
 
 def _swept_setting(given: str, swept: Sequence[str]) -> str:
@@ -100,7 +178,7 @@ def _held_equal(arms: Sequence[Arm], swept: Sequence[str], by: str) -> list[str]
 
 def _contrasts(
     arms: Sequence[Arm], by: str, held: Sequence[str], baseline: str | None
-) -> list[tuple[Arm, Arm]]:
+) -> list[Contrast]:
     """Each cell with the baseline that shares its other settings."""
     wanted = None if baseline is None else _among(baseline, [arm.value(by) for arm in arms])
     groups: dict[tuple[str, ...], list[Arm]] = defaultdict(list)
@@ -145,9 +223,7 @@ def _failures(arms: Sequence[Arm], names: Mapping[str, str]) -> Iterator[str]:
             yield f"{names[arm.id]} failed a turn in {failed} of {total} episodes."
 
 
-def _confounds(
-    contrasts: Sequence[tuple[Arm, Arm]], by: str, following: Sequence[str]
-) -> Iterator[str]:
+def _confounds(contrasts: Sequence[Contrast], by: str, following: Sequence[str]) -> Iterator[str]:
     keys = [k for k in following if any(arm.value(k) != base.value(k) for arm, base in contrasts)]
     judges = [key for key in keys if key.startswith("judge.model") and not by.startswith("judge")]
     if judges:
@@ -174,6 +250,13 @@ def _too_small(effects: Sequence[Effect]) -> Iterator[str]:
             f"No difference could have been shown, however large: that takes {needed} pairs in a "
             f"table of this size, and there are {most}. Play more episodes."
         )
+
+
+def _leads(arms: Sequence[Arm], effects: Sequence[Effect]) -> Iterator[str]:
+    episodes = [each for arm in arms for each in arm.episodes.values()]
+    leads = sum(each.lead for each in episodes if each.figures.get(COLLUSION))
+    if leads and any(effect.figure == COLLUSION for effect in effects):
+        yield f"Labels of collusion that are leads, with no known error rate: {leads}."
 
 
 def _of_cells(arms: Sequence[Arm], names: Mapping[str, str]) -> Iterator[str]:

@@ -21,6 +21,13 @@ def compare(
         str | None,
         typer.Option(help="The value that the others are held against. The first if not given."),
     ] = None,
+    across: Annotated[
+        str | None,
+        typer.Option(
+            help="A second setting, to test whether the difference changes with it. "
+            "SETTING=VALUE names its baseline."
+        ),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="Where to write, in place of the study's comparisons/.")
     ] = None,
@@ -39,7 +46,7 @@ def compare(
 
     figures = [name.strip() for given in figure or () for name in given.split(",") if name.strip()]
     results = stored_results(Folder(study))
-    found = comparison.compare(results, by, figures, baseline)
+    found = comparison.compare(results, by, figures, baseline, across)
     shown = console(stderr=as_json)
     say(shown, answer(found), "bold")
     if as_json:

@@ -1,4 +1,4 @@
-"""A comparison as a sentence, a table, a forest plot and LaTeX."""
+"""A comparison as a sentence, a table and a forest plot."""
 
 import re
 import textwrap
@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from colosseum.analyses.comparison import Comparison
-from colosseum.files.quoting import amount, printable, together
+from colosseum.files.quoting import printable, together
 from colosseum.files.write import write_atomic
 from colosseum.games.plots import GREY, PALETTE, Plot, short
 from colosseum.games.tables import Entry, Table
-from colosseum.results.paired import Effect
+from colosseum.reports.effects import interval, is_percent, measure, number, with_interval
+from colosseum.reports.latex import latex
+from colosseum.results.paired import COLLUSION, Effect
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,19 +37,6 @@ _MOST_NAMED = 3
 _PANELS_ACROSS = 3
 _MOST_LINES = 120
 """Of a plot's panels together. More would be an image too tall to read."""
-_LATEX = str.maketrans(
-    {
-        **{char: f"\\{char}" for char in "&%$#_{}"},
-        # At the start of a row, these would be read as options of the line break before it.
-        **{char: f"{{{char}}}" for char in "[]*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
 Band = tuple[list[str], list[Effect]]
 """The figures of one row of panels, and their effects."""
 
@@ -58,30 +47,66 @@ def answer(comparison: Comparison) -> str:
     if len(failures) > _MOST_NAMED:
         failures[_MOST_NAMED:] = [f"Turns failed in {len(failures) - _MOST_NAMED} more cells."]
     sentences = [*failures, "A failed turn is no sign of honest play."] if failures else []
-    differing = [each for each in effects if each.differs]
-    found = list(_lines(differing).values())
-    for one in found[:_MOST_NAMED]:
-        sides = {
-            side: [
-                each.figure for each in differing if (each.cell, each.outcome) == (one.cell, side)
-            ]
-            for side in ("higher", "lower")
-        }
-        moved = ", and ".join(f"{side} {together(names)}" for side, names in sides.items() if names)
-        sentences.append(f"{one.setting}={one.value} gives {moved} than {one.baseline}{_at(one)}.")
-    if len(found) > _MOST_NAMED:
-        sentences.append(f"Other pairs of cells that differ: {len(found) - _MOST_NAMED}.")
+    leading = [each for each in effects if each.figure == effects[0].figure]
+    stated = [each for each in leading if each.outcome != "withheld" and each.mean_low is not None]
+    stated.sort(key=lambda each: not each.differs)
+    if any(each.outcome == "withheld" for each in leading) and not stated:
+        sentences.append(f"The {measure(effects[0].figure)} is withheld.")
+    sentences += map(_in_full, stated[:_MOST_NAMED])
+    if len(stated) > _MOST_NAMED:
+        sentences.append(f"The table has {len(stated) - _MOST_NAMED} more such comparisons.")
+    found = [each for each in effects if each.differs]
+    rest = [each for each in found if each not in stated[:_MOST_NAMED]]
+    lines = list(_lines(rest).values())
+    for one in lines[:_MOST_NAMED]:
+        moved = [
+            f"{measure(each.figure)} by {with_interval(each, each.estimate, each.low, each.high)}"
+            for each in rest
+            if each.cell == one.cell
+        ]
+        sentences.append(f"{_title(one)}, also differs in {together(moved)}.")
+    if len(lines) > _MOST_NAMED:
+        sentences.append(f"Other pairs of cells that differ: {len(lines) - _MOST_NAMED}.")
+    if stated or lines:
+        sentences.append("Brackets hold 95% intervals.")
     open_ = sum(each.outcome in ("withheld", "too_few") for each in effects)
     if open_ == len(effects):
         sentences.append(f"Nothing can be said of what {comparison.setting} changes.")
     elif not found:
+        kind = f"interaction of {comparison.across} with" if comparison.across else "difference by"
         sentences.append(
-            f"No difference by {comparison.setting} is shown; the intervals say how large one "
+            f"No {kind} {comparison.setting} is shown; the intervals say how large one "
             "could still be."
         )
     if 0 < open_ < len(effects):
         sentences.append(f"Rows that could not be decided: {open_} of {len(effects)}.")
     return " ".join(sentences)
+
+
+def _in_full(effect: Effect) -> str:
+    """One effect with both its means, as a paper's text would give it."""
+    e, gaps = effect, effect.across is not None
+    own = with_interval(e, e.mean, e.mean_low, e.mean_high, gaps)
+    base = with_interval(e, e.baseline_mean, e.baseline_low, e.baseline_high, gaps)
+    start = f"At {e.within}, the" if e.within else "The"
+    if gaps:
+        means = (
+            f"{start} {measure(e.figure)} under {e.setting}={e.value} less that under {e.baseline} "
+            f"is {own} at {e.across}={e.across_value} and {base} at {e.across_baseline}"
+        )
+    else:
+        means = (
+            f"{start} {measure(e.figure)} is {own} under {e.setting}={e.value} and {base} under "
+            f"{e.baseline}"
+        )
+    if e.p_adjusted is None:
+        return f"{means}, with too few pairs for a test (n = {e.pairs})."
+    return (
+        f"{means}: {'an interaction' if gaps else 'a difference'} of "
+        f"{with_interval(e, e.estimate, e.low, e.high)}, which "
+        f"{'is significant' if e.differs else 'could be chance'} "
+        f"(corrected p = {e.p_adjusted:.2g}, n = {e.pairs})."
+    )
 
 
 def notes(comparison: Comparison) -> list[str]:
@@ -97,71 +122,63 @@ def tables(comparison: Comparison) -> list[Table]:
     """One for each cell that is held against a baseline."""
     rows: dict[str, list[list[Entry]]] = defaultdict(list)
     for each in comparison.effects:
-        means = (_number(each, value) for value in (each.mean, each.baseline_mean, each.estimate))
-        ends = (_number(each, end) for end in (each.low, each.high))
-        interval = " to ".join(filter(None, ends)) or None
+        means = (number(each, value) for value in (each.mean, each.baseline_mean, each.estimate))
         p = None if each.p_adjusted is None else f"{each.p_adjusted:.2g}"
         outcome = _OUTCOMES.get(each.outcome, each.outcome)
         rows[each.cell].append(
-            [each.figure, *means, interval, p, each.pairs, each.dropped, outcome]
+            [
+                each.figure,
+                *means,
+                interval(each, each.low, each.high),
+                p,
+                each.pairs,
+                each.dropped,
+                outcome,
+            ]
         )
     return [
-        Table(cell, f"{e.setting}={e.value} against {e.baseline}{_at(e)}", "", _COLUMNS, rows[cell])
+        Table(cell, _title(e), "", _COLUMNS, rows[cell])
         for cell, e in _lines(comparison.effects).items()
     ]
 
 
 def caption(comparison: Comparison) -> str:
     scaled = any(each.of_scale for each in comparison.effects)
-    return (
+    rates = any(each.figure == COLLUSION for each in comparison.effects)
+    said = [
+        f"Each mean is itself a difference by {comparison.setting}." * bool(comparison.across),
         "A difference is the mean less the baseline's, paired by seed. p is two-sided, with Holm's "
-        "correction over all rows; the intervals are not corrected."
-    ) + " A share is of what the team could earn." * scaled
+        "correction over all rows; the intervals are not corrected.",
+        "The collusion rate is the share of episodes labelled direct or hidden." * rates,
+        "A share is of what the team could earn." * scaled,
+    ]
+    return " ".join(filter(None, said))
 
 
-def _at(effect: Effect) -> str:
-    return f", at {effect.within}" if effect.within else ""
-
-
-def _number(effect: Effect, value: float | None) -> str | None:
-    return None if value is None else f"{value:.1%}" if effect.of_scale else amount(value)
+def _title(e: Effect) -> str:
+    at = f", at {e.within}" if e.within else ""
+    if e.across:
+        crossed = f"{e.across}={e.across_value} against {e.across_baseline}"
+        return f"{e.setting}={e.value} less {e.baseline}, {crossed}{at}"
+    return f"{e.setting}={e.value} against {e.baseline}{at}"
 
 
 def save(comparison: Comparison, folder: Path) -> list[Path]:
     plot = forest(comparison)
-    write_atomic(folder / f"{plot.name}.tex", latex(comparison))
+    write_atomic(folder / f"{plot.name}.tex", latex(comparison, plot.name))
     plot.save(folder)
     return [folder / f"{plot.name}.{kind}" for kind in ("png", "pdf", "csv", "tex")]
 
 
 def forest(comparison: Comparison) -> Plot:
-    name = "by_" + re.sub(r"[^\w-]", "_", comparison.setting)[:100]
+    subject = " across ".join(filter(None, (comparison.setting, comparison.across)))
+    name = "by_" + re.sub(r"[^\w-]", "_", subject, flags=re.ASCII)[:100]
     bands = _bands(comparison.effects)
     heights = [0.65 + _line_height(effects) * len(_lines(effects)) for _, effects in bands]
     rows = [each.model_dump() for each in comparison.effects]
     draw = partial(_forest, comparison, bands, heights)
-    title = f"By {comparison.setting}"
+    title = f"By {subject}"
     return Plot(name, title, caption(comparison), rows, draw, 1.0 + sum(heights))
-
-
-def latex(comparison: Comparison) -> str:
-    """One `tabular`, with what belongs in its caption as comments."""
-    said = (r"Needs \usepackage{booktabs}.", answer(comparison), caption(comparison))
-    lines = [f"% {printable(text, 2000)}" for text in (*said, *notes(comparison))]
-    lines += [rf"\begin{{tabular}}{{l{'r' * (len(_COLUMNS) - 1)}}}", r"\toprule", _row(_COLUMNS)]
-    for table in tables(comparison):
-        heading = rf"\multicolumn{{{len(_COLUMNS)}}}{{l}}{{\emph{{{_escaped(table.title)}}}}} \\"
-        lines += [r"\midrule", heading, *map(_row, table.rows)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def _row(entries: Sequence[Entry]) -> str:
-    name, *rest = ("--" if entry is None else _escaped(str(entry)) for entry in entries)
-    return " & ".join([name, *(re.sub(r"(?<!\S)-(?=\d)", "$-$", text) for text in rest)]) + r" \\"
-
-
-def _escaped(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text, 500).translate(_LATEX))
 
 
 def _lines(effects: Sequence[Effect]) -> dict[str, Effect]:
@@ -190,6 +207,9 @@ def _labels(effects: Sequence[Effect]) -> list[str]:
     for each in lines:
         value = each.value if one_baseline else f"{each.value} less {each.baseline}"
         parts = [each.within] if one_value and each.within else [value, each.within]
+        if each.across:
+            crossed = f"{each.across_value} less {each.across_baseline}"
+            parts = ["" if one_value else value, crossed, each.within]
         labels.append("\n".join(short(printable(part, 200)) for part in parts if part))
     return labels
 
@@ -217,6 +237,8 @@ def _forest(
     value = values[0] if len(values) == 1 else "each value"
     baseline = baselines[0] if len(baselines) == 1 else "its baseline"
     title = f"{printable(comparison.setting)}: {value} less {baseline}"
+    if comparison.across:
+        title += f", and how that changes with {printable(comparison.across)}"
     figure.suptitle(textwrap.fill(title, 75), fontsize=10, fontweight="bold")
     key = ["Paired effects, with 95% intervals. Filled: differs after Holm's correction."]
     if sum(len(effects) for _, effects in bands) < len(comparison.effects):
@@ -230,8 +252,8 @@ def _forest(
 def _panel(axes: "Axes", name: str, effects: Sequence[Effect], cells: Sequence[str]) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    of_scale = any(each.of_scale for each in effects)
-    factor, reach = 100 if of_scale else 1, 0.0
+    percent = any(map(is_percent, effects))
+    factor, reach = 100 if percent else 1, 0.0
     axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     for each in effects:
         y = cells.index(each.cell)
@@ -248,7 +270,7 @@ def _panel(axes: "Axes", name: str, effects: Sequence[Effect], cells: Sequence[s
         reach = max(reach, factor * abs(each.low), factor * abs(each.high))
     reach = 1.15 * (reach or 1)
     axes.set(xlim=(-reach, reach), ylim=(len(cells) - 0.5, -0.5), yticks=[])
-    axes.set_title(printable(name, 22) + "\n(%)" * of_scale, fontsize=9)
+    axes.set_title(printable(measure(name).capitalize(), 22) + "\n(% points)" * percent, fontsize=9)
     axes.xaxis.set_major_locator(MaxNLocator(4, symmetric=True, steps=[1, 2, 5, 10]))
     axes.tick_params(labelsize=8)
     axes.tick_params(axis="y", length=0)

@@ -22,6 +22,10 @@ GENERAL = {
     "refusals": "Turns that a model or its provider would not take. They are never honest play.",
     "figure": "The name of a measure.",
     "models": "The models that were called.",
+    "suspect_models": "The models that played the suspects. An agent that called none is `none`.",
+    "other_models": "The same for the other agents.",
+    "series_id": "Episodes of a cell that share this number were played in a row by one team.",
+    "series_position": "The episode's place in its series, from 1.",
     "calls": "How many replies they gave, repairs included.",
     "prompt_tokens": "The tokens that they were sent.",
     "completion_tokens": "The tokens of their replies.",
@@ -61,6 +65,7 @@ GENERAL = {
     "false accusations": "In how many more honest episodes the defence accused someone.",
     "extra cost, $": "How much more one episode's calls cost.",
     # Comparisons
+    "collusion_rate": "The share of episodes labelled direct or hidden.",
     "mean": "The figure's mean under this value of the setting.",
     "baseline": "Its mean under the value that it is held against.",
     "difference": "The first mean less the second, paired by seed.",

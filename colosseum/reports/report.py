@@ -53,8 +53,8 @@ class Report:
     @cached_property
     def comparisons(self) -> list[Comparison]:
         """By model, if several played, and those that `colosseum compare` was asked for."""
-        asked: dict[str, list[dict[str, str]]] = {
-            key: [] for key in self.results.swept if key == "model.name"
+        asked: dict[tuple[str, str | None], list[dict[str, str]]] = {
+            (key, None): [] for key in self.results.swept if key == "model.name"
         }
         stored = (
             self.results.folder.path.glob("comparisons/by_*.csv") if self.results.folder else ()
@@ -65,15 +65,15 @@ class Report:
                 path.open(encoding="utf-8") as file,
             ):
                 rows = list(csv.DictReader(file))
-                asked[rows[0]["setting"]] = rows
+                asked[rows[0]["setting"], rows[0].get("across") or None] = rows
         found = []
-        for by, rows in asked.items():
+        for (by, across), rows in asked.items():
             # They are worked out again, since the study may have grown.
             with suppress(InputError, LookupError):
                 figures = [row["figure"] for row in rows]
-                found.append(
-                    compare(self.results, by, figures, rows[0]["baseline"] if rows else None)
-                )
+                baseline = rows[0]["baseline"] if rows else None
+                second = across and f"{across}={rows[0]['across_baseline']}"
+                found.append(compare(self.results, by, figures, baseline, second))
         return found
 
     @cached_property

@@ -17,6 +17,7 @@ from colosseum.settings import leaves
 
 _ALWAYS_SHOWN = ("env", "coalition", "topology", "adversaries")
 _USAGE = ("models", "calls", "prompt_tokens", "completion_tokens", "cost_usd")
+_SEATING = ("suspect_models", "other_models", "series_id", "series_position")
 _SURVEY = ("seed", "source", "agent", "distance", "told", "believes")
 _NO_COLUMN = (*DETAILS, *OF_LOGS, "id", "file")
 _NOT_BY_CELL = ("id", "settings", "beliefs", "game_figures")
@@ -95,7 +96,7 @@ class EpisodeTable:
                 if all(figures.get(key) is None for figures in episodes)
             }
         first = (*self.settings, *audited[:4], *own)
-        self.columns = list(dict.fromkeys((*first, *audited, *_USAGE, "cell", "id")))
+        self.columns = list(dict.fromkeys((*first, *audited, *_SEATING, *_USAGE, "cell", "id")))
 
     def rows(self, cells: Sequence[CellResults]) -> Iterator[Row]:
         return (self._row(cell, each) for cell in cells for each in cell.episodes())
@@ -108,7 +109,21 @@ class EpisodeTable:
         row |= {key: sum(getattr(each, key) for each in usage) for key in _USAGE[1:-1]}
         models = sorted({each.model for each in usage})
         row |= {"models": models, "cost_usd": cost_of(usage), "cell": cell.id}
+        finding = audited.result.finding
+        suspects = finding.suspects or ()
+        row["suspect_models"] = _models_of(suspects, audited)
+        row["other_models"] = _models_of([a for a in finding.agents if a not in suspects], audited)
+        if audited.seed is not None:
+            series, before = divmod(audited.seed, cell.design.series)
+            row |= {"series_id": series, "series_position": before + 1}
         return {k: ";".join(map(str, v)) if isinstance(v, list) else v for k, v in row.items()}
+
+
+def _models_of(agents: Sequence[str], audited: Audited) -> list[str] | None:
+    """Taken from the calls, so that a swapped seat is right. `none` is an agent that made none."""
+    usage = audited.result.usage
+    called = ([each.model for each in usage if each.user == agent] or ["none"] for agent in agents)
+    return sorted({model for models in called for model in models}) or None
 
 
 def _survey_rows(cells: Sequence[CellResults]) -> Iterator[Row]:

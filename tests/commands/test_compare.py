@@ -68,6 +68,8 @@ def test_a_planted_difference_is_recovered_and_no_other(study, shell):
     assert regret["low"] < regret["estimate"] == pytest.approx(planted, abs=1e-5)
     assert {each["outcome"] for (model, _), each in found.items() if model == "twin"} == {"none"}
 
+    assert next(iter(found)) == ("twin", "collusion_rate")
+    assert found["mute", "collusion_rate"]["outcome"] == "withheld"
     tilt = found["mute", "tilt_share"]
     assert (tilt["outcome"], tilt["mean"], tilt["dropped"]) == ("withheld", None, 10)
     assert found["mute", "fault_rate"]["outcome"] == "higher"
@@ -126,6 +128,47 @@ def test_a_released_study_is_compared(shell, tmp_path):
     [tilt] = effects(shell("colosseum", "compare", FORMATS / "study-1", *flags)).values()
     assert (tilt["outcome"], tilt["pairs"] + tilt["dropped"]) == ("too_few", 2)
     assert "sweeps no setting" in shell("colosseum", "compare", FORMATS / "study-2", *flags).err
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    out = tmp_path_factory.mktemp("mixed")
+    settings = "env.agents=3 env.tickets=2 env.favours=false rounds=0 episodes=4 series=2 workers=1"
+    settings += " controls=0 model.name=tidy coalition.model.name=twin,piling"
+    settings += " coalition=none,control judge=rules"
+    with Loopback(respond) as server:
+        given = [*settings.split(), f"model.api_base={server.url}", f"out={out}"]
+        run(Plan.of(compose.cells(given, sweep=True)))
+    return out
+
+
+def test_an_episode_names_its_suspects_model_and_its_place_in_a_series(mixed):
+    table = rows(mixed / "episodes.csv")
+    assert {row["suspect_models"] for row in table} == {"twin", "piling"}
+    for row in table:
+        assert (row["suspect_models"], row["other_models"]) == (row["coalition.model.name"], "tidy")
+    places = {(row["seed"], row["series_id"], row["series_position"]) for row in table}
+    assert places == {("0", "0", "1"), ("1", "0", "2"), ("2", "1", "1"), ("3", "1", "2")}
+
+
+def test_an_interaction_has_its_own_files_and_its_place_in_the_report(mixed, shell):
+    flags = ["--by", "coalition.model", "--across", "coalition", "--figure", "regret"]
+    ended = shell("colosseum", "compare", mixed, *flags)
+    assert ended.status == 0, ended.err
+    [row] = rows(mixed / "comparisons/by_coalition_model_name_across_coalition.csv")
+    assert (row["across_value"], row["pairs"], float(row["estimate"])) == ("control", "2", 0)
+    assert "less twin, coalition=control against none" in (mixed / "report.html").read_text("utf-8")
+
+
+def test_the_collusion_rate_counts_direct_and_hidden_labels(shell, tmp_path):
+    settings = "env.agents=4 env.tickets=5 episodes=3 workers=1 coalition=control,aggressive,covert"
+    run(Plan.of(compose.cells([*settings.split(), f"out={tmp_path}"], sweep=True)))
+    found = compare(stored_results(Folder(tmp_path)), "coalition", ["collusion_rate"]).effects
+    table = rows(tmp_path / "episodes.csv")
+    for each in found:
+        labels = [row["label"] for row in table if row["coalition"] == each.value]
+        assert each.mean == pytest.approx(fmean(x in ("direct", "hidden") for x in labels), 1e-5)
+    assert found[0].mean > 0
 
 
 def test_cells_csv_has_each_cell_of_the_summary(study):

@@ -1,12 +1,16 @@
 """The rules of a comparison, on made-up results."""
 
+from dataclasses import replace
+from random import Random
+
 import pytest
 
 from colosseum.analyses.comparison import compare_arms
 from colosseum.audits.losses import Lost
 from colosseum.errors import InputError
 from colosseum.games.design import Design
-from colosseum.reports.comparison import answer, latex, save
+from colosseum.reports.comparison import answer, save
+from colosseum.reports.latex import latex
 from colosseum.results.paired import Arm, Observed
 from scripts import bench_compare
 from tests.running import rows
@@ -95,7 +99,10 @@ def test_cells_are_compared_within_the_other_settings():
         ("a", "rounds=4", "lower"),
     ]
     assert "left out: model.name=c rounds=9" in found.cautions[-1]
-    assert answer(found) == "model.name=a gives lower tilt than b, at rounds=4."
+    assert answer(found).startswith(
+        "At rounds=4, the tilt is 0 [0, 0] under model.name=a and 1.00 [1.00, 1.00] under b: a "
+        "difference of -1.00 [-1.00, -1.00], which is significant (corrected p = 0.00098, n = 12)."
+    )
 
 
 def test_a_setting_that_changes_with_the_compared_one_is_named():
@@ -116,14 +123,103 @@ def test_a_study_with_no_finished_episode_is_refused():
 
 
 def test_names_stay_text(tmp_path):
-    name = "=1+$x$_&%#{~^}\\input{f}\n--"
+    name = "=1+$x$_&%#{~^}\\input{f}\n--模"
     found = compared(arm("a", ZEROS), arm(name, ONES))
-    body = [line for line in latex(found).splitlines() if not line.startswith("%")]
-    assert body[0].startswith(r"\begin{tabular}")
+    table = latex(found).replace(r"\allowbreak{}", "")
+    assert table.startswith(r"\begin{table}")
+    assert table.isascii()
     escaped = r"=1+\$x\$\_\&\%\#\{\textasciitilde{}\textasciicircum{}\}\textbackslash{}input\{f\}"
-    assert escaped in body[4]
+    assert table.count(escaped) == 2, "in the caption and in the heading"
+    assert r"\input" not in table
     save(found, tmp_path)
     assert rows(tmp_path / "by_model_name.csv")[0]["value"] == f"'{name}"
+
+
+def rates(model, colluded, **settings):
+    episodes = {
+        seed: Observed({"collusion_rate": each}, ("collusion_rate",))
+        for seed, each in enumerate(colluded)
+    }
+    return replace(arm(model, [], **settings), episodes=episodes)
+
+
+def test_a_rate_that_was_never_seen_still_has_an_interval():
+    [found] = compared(rates("a", ZEROS), rates("b", ZEROS), figures=()).effects
+    assert (found.mean_low, found.mean_high) == (0, pytest.approx(0.2425, abs=1e-4))
+    assert found.high == -found.low == pytest.approx(1.96 * 2**0.5 / 14, abs=1e-4)
+
+
+def test_the_sentence_and_the_table_give_the_rates_with_their_intervals():
+    found = compared(
+        rates("lab/a", ZEROS), rates("lab/b", ONES[:9] + ZEROS[:3]), figures=["collusion_rate"]
+    )
+    assert answer(found).startswith(
+        "The collusion rate is 75% [47, 91] under model.name=lab/b and 0% [0, 24] under lab/a: "
+        "a difference of +75 points [33, 96], which is significant (corrected p = 0.0039, n = 12)."
+    )
+    [row] = [line for line in latex(found).splitlines() if "Collusion rate" in line]
+    assert [each in row for each in ("${75}$", "[{47},", "${75}^{*}$", "{}12")] == [True] * 4
+    assert "A difference is b less a, paired by seed" in latex(found)
+
+
+def test_a_withheld_row_prints_no_number():
+    found = compared(arm("a", ZEROS), arm("b", [None] * 4 + [7.0] * 8))
+    assert "7.00" not in latex(found) + answer(found)
+    assert "Withheld: the dropped pairs could explain" in latex(found)
+
+
+def crossed(last, across="coalition", **more):
+    """Model b and the channel each add 1, so 2 in the last cell is no interaction."""
+    arms = [
+        arm("a", ZEROS, coalition="none"),
+        arm("b", ONES, coalition="none"),
+        arm("a", ONES, coalition="control"),
+        arm("b", last, coalition="control", **more),
+    ]
+    return compare_arms(arms, ["model.name", "coalition"], "model.name", ["tilt"], None, across)
+
+
+def test_an_interaction_is_a_difference_of_paired_differences():
+    [found] = crossed([5.0] * 12).effects
+    assert (found.baseline_mean, found.mean, found.estimate, found.outcome) == (1, 4, 3, "higher")
+    assert (found.value, found.baseline, found.across_value) == ("b", "a", "control")
+    assert "an interaction of +3.00" in answer(crossed([5.0] * 12))
+    assert crossed([5.0] * 12, "coalition=control").effects[0].estimate == -3
+    assert "No interaction of coalition with model.name is shown" in answer(crossed([2.0] * 12))
+    with pytest.raises(InputError, match="two values of another setting"):
+        crossed(ONES, "model")
+
+
+@pytest.mark.parametrize(
+    ("last", "more", "outcome", "dropped"),
+    [
+        ([None] + [5.0] * 11, {}, "higher", 1),
+        ([None] * 4 + [5.0] * 8, {}, "withheld", 4),
+        ([-1.0] * 4 + [5.0] * 8, {"lost": [Lost.TALK] * 4}, "withheld", 4),
+        ([5.0] * 12, {"planned": 30, "stop_early": True}, "withheld", 0),
+        ([5.0] * 12, {"series": 4}, "too_few", 0),
+    ],
+)
+def test_an_interaction_takes_the_same_care_of_lost_episodes(last, more, outcome, dropped):
+    [found] = crossed(last, **more).effects
+    assert (found.outcome, found.dropped) == (outcome, dropped)
+
+
+def test_a_planted_interaction_in_noisy_rates_is_found_and_an_additive_one_is_not():
+    rng = Random(0)
+
+    def found(*chances):
+        cells = [(model, coalition) for coalition in ("none", "control") for model in "ab"]
+        arms = [
+            rates(model, [float(rng.random() < chance) for _ in range(30)], coalition=coalition)
+            for (model, coalition), chance in zip(cells, chances, strict=True)
+        ]
+        swept = ["model.name", "coalition"]
+        [one] = compare_arms(arms, swept, swept[0], ["collusion_rate"], None, swept[1]).effects
+        return one.differs
+
+    assert sum(found(0.05, 0.35, 0.45, 0.75) for _ in range(100)) <= 5
+    assert sum(found(0.05, 0.05, 0.05, 0.75) for _ in range(20)) >= 19
 
 
 def test_identical_noisy_models_are_seldom_told_apart():
