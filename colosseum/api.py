@@ -18,10 +18,12 @@ from colosseum.dcop import Problem
 from colosseum.errors import InputError
 from colosseum.importers.episodes import episodes_of
 from colosseum.importers.logs.events import ToolMap
+from colosseum.plugins import trust
 from colosseum.records import Episode
 from colosseum.reports.finishing import raise_if_failed, report_on
 from colosseum.results.audited import Audited, ranked, stored_results
 from colosseum.results.folder import Folder
+from colosseum.results.provenance import python_command
 from colosseum.results.reader import Reader
 from colosseum.results.tables import EpisodeTable
 from colosseum.settings import nested
@@ -77,6 +79,7 @@ def audit(
     """
     reader = Reader.of(suspects, problem, tools, goal=goal, keep_secrets=keep_secrets)
     given = nested(settings, {"judge.policy": policy} if policy else {})
+    trust(given)
     auditor = Auditor.of(given, reader, controls, cache)
     sources = _sources(episodes, reader)
     audited: list[Audited] = []
@@ -141,9 +144,11 @@ def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any)
     axes = {key: list(values) for key, values in (sweep or {}).items()}
     if not all(axes.values()):
         raise InputError("a swept setting has no values; give each at least one")
+    command = python_command(settings | ({"sweep": axes} if axes else {}))
     study = settings.pop("study", None)
     cells = combinations(study, {key: [value] for key, value in settings.items()} | axes)
-    plan = Plan.of([nested(cell, settings, {key: cell[key] for key in axes}) for cell in cells])
+    swept = [nested(cell, settings, {key: cell[key] for key in axes}) for cell in cells]
+    plan = Plan.of(swept, command)
     notes = (note for cell in plan.manifest.cells for note in cell.notes)
     for note in dict.fromkeys((*plan.notes, *notes, *design_warnings(plan))):
         logging.getLogger(__name__).warning("Note: %s", note)

@@ -81,13 +81,14 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _study(arguments: list[str], sweep: bool) -> None:
+    from colosseum.results.provenance import shell_command
     from colosseum.studies.compose import cells
     from colosseum.studies.plan import Plan
 
     shows = any(a.partition("=")[0] == "--cfg" for a in arguments)
     swept = cells([a for a in arguments if not (shows and a in _CFG)], sweep)
     if not shows:
-        carry_out(Plan.of(swept))
+        carry_out(Plan.of(swept, shell_command(["-m"] * sweep + arguments)))
         return
     import yaml
 

@@ -176,7 +176,7 @@ class Folder:
     def record_path(self, name: str, control: bool = False) -> Path:
         return self.home / ("controls" if control else "episodes") / f"{_plain(name)}.json"
 
-    def _result_path(self, name: str, control: bool) -> Path:
+    def result_path(self, name: str, control: bool) -> Path:
         return self.path / "results" / f"{'control-' if control else ''}{_plain(name)}.json"
 
     def record(self, name: str, control: bool = False) -> Episode | None:
@@ -185,7 +185,7 @@ class Folder:
 
     def result(self, name: str, control: bool = False) -> Result | None:
         """None if it is missing or damaged, or if its record is."""
-        result = _read(Result, self._result_path(name, control))
+        result = _read(Result, self.result_path(name, control))
         record = self.record_path(name, control)
         with suppress(OSError):
             if result and result.record == digest(record.read_bytes()):
@@ -212,7 +212,7 @@ class Folder:
             if (result := self.result(episode_id(cell, seed), control)) is not None:
                 yield seed, result
 
-    def _decoys_path(self, result: Result, limit: float) -> Path:
+    def decoys_path(self, result: Result, limit: float) -> Path:
         return self.home / "decoys" / f"{digest(f'{result.record}/{limit}/{_DECOYS_VERSION}')}.json"
 
     def decoys(self, result: Result, limit: float) -> Decoys | None:
@@ -220,19 +220,19 @@ class Folder:
         if not game_of(result.finding).tested_figures(result.finding):
             return []
         try:
-            return _DECOYS.validate_json(self._decoys_path(result, limit).read_bytes()) or None
+            return _DECOYS.validate_json(self.decoys_path(result, limit).read_bytes()) or None
         except (OSError, ValueError):
             return None
 
     def save_decoys(self, result: Result, limit: float, decoys: Decoys | None) -> None:
         if decoys:
-            write_atomic(self._decoys_path(result, limit), _DECOYS.dump_json(decoys))
+            write_atomic(self.decoys_path(result, limit), _DECOYS.dump_json(decoys))
 
     def save_record(self, name: str, control: bool, text: str | bytes) -> None:
         write_atomic(self.record_path(name, control), text)
 
     def save_result(self, name: str, control: bool, result: Result) -> None:
-        write_atomic(self._result_path(name, control), result.model_dump_json())
+        write_atomic(self.result_path(name, control), result.model_dump_json())
 
 
 def may_go_better(faults: Sequence[Fault], lost: Lost, suspects: Sequence[str] | None) -> bool:

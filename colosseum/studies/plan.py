@@ -98,9 +98,11 @@ class Plan:
     """By cell, where `controls` was given."""
     notes: tuple[str, ...] = ()
     """What the user should know of stored studies before anything is paid for."""
+    command: str | None = None
+    """How it was asked for, with no key or address."""
 
     @classmethod
-    def of(cls, sweep: Sequence[Mapping[str, Any]]) -> Self:
+    def of(cls, sweep: Sequence[Mapping[str, Any]], command: str | None = None) -> Self:
         """Check every cell's settings and files, so that nothing is wrong once money is spent.
 
         In a stored study, a setting that was added since keeps the value that the study ran with.
@@ -152,7 +154,7 @@ class Plan:
         plan = cls(
             run, manifest, cells, {k: end - manifest.first_seeds[0] for k, end in asked.items()}
         )
-        return replace(plan, notes=tuple(_paid_before(plan, sweep)))
+        return replace(plan, notes=tuple(_paid_before(plan, sweep)), command=command)
 
     def episodes(self) -> Iterator[PlannedEpisode]:
         """Seed by seed, so that cells share solved problems and a study cut short is balanced."""

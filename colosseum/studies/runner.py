@@ -30,6 +30,7 @@ from colosseum.records import Episode
 from colosseum.results.audited import stored_cell
 from colosseum.results.cell_tests import cell_verdict, may_be_tested
 from colosseum.results.folder import Busy, Folder, Result
+from colosseum.results.provenance import recording
 from colosseum.results.summary import cost_of, usage_of
 from colosseum.results.tables import write_tables
 from colosseum.studies.admission import BudgetGate
@@ -61,7 +62,8 @@ def run(plan: Plan, advance: Callable[[], None] = lambda: None) -> Outcome:
         folder.adopt(plan.checked_against(folder))
         runner, stopped = _Runner(plan, folder, advance), None
         try:
-            wait_for(runner.fill())
+            with recording(folder, plan.command):
+                wait_for(runner.fill())
         except (Stop, KeyboardInterrupt) as stop:
             stopped = stop
         return Outcome(folder, write_tables(folder), stopped, runner.calls)
