@@ -11,10 +11,24 @@ def report(
     rank: Annotated[
         bool, typer.Option("--rank", help="Also search each cell for suspects.")
     ] = False,
+    measure: Annotated[
+        str | None,
+        typer.Option(help="What the figure shows, such as collusion_rate or regret_share."),
+    ] = None,
+    panels: Annotated[
+        list[str] | None,
+        typer.Option(help="A swept setting with a panel for each value, or none. Default: env."),
+    ] = None,
+    width: Annotated[
+        str | None,
+        typer.Option(help="The figure's width: column, page, or a length such as 8.5cm or 241pt."),
+    ] = None,
 ) -> None:
     """Build a study's report.html and figures again."""
     from colosseum.analyses.ranking import rank_cell
+    from colosseum.errors import InputError
     from colosseum.reports.html.page import write_study_report
+    from colosseum.reports.outcome import Choice, outcome_plots
     from colosseum.reports.report import Report
     from colosseum.results.audited import stored_results
     from colosseum.results.folder import Folder
@@ -25,4 +39,12 @@ def report(
     # The search can take longer than the study, so it runs only when asked.
     rankings = [each for cell in folder.manifest.cells if rank for each in rank_cell(folder, cell)]
     summary = with_spending(summarise(results), folder)
-    print(write_study_report(Report(results, summary, rankings)))
+    whole = Report(results, summary, rankings)
+    choice = Choice(measure, [key for given in panels or () for key in given.split(",")], width)
+    drawn = outcome_plots(whole, choice)
+    if choice.suffix and not drawn:
+        raise InputError(f"{study}: no episode has a value to draw; choose another --measure")
+    print(page := write_study_report(whole, drawn))
+    for plot in drawn:
+        path = page.parent / "figures" / f"{plot.name}.pdf"
+        typer.echo(f"Figure: {path}, with a .png and a .csv beside it", err=True)

@@ -36,7 +36,6 @@ MARKERS = {
 }
 WIDTH = 6.4
 _STYLE: Any = {
-    "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -56,6 +55,8 @@ class Plot:
     rows: list[dict[str, Any]]
     draw: Callable[["Figure"], None]
     height: float = 4.0
+    width: float = WIDTH
+    font_size: float = 10
 
     def save(self, folder: Path) -> bytes:
         """Write its three files, and return the PNG."""
@@ -63,12 +64,14 @@ class Plot:
         from matplotlib.figure import Figure
 
         images = {}
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        style = _STYLE | {"font.size": self.font_size}
+        dpi = 180 * max(1, WIDTH / self.width)
+        with matplotlib.rc_context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure(figsize=(WIDTH, self.height))
+            figure = Figure(figsize=(self.width, self.height))
             self.draw(figure)
             for kind, undated in ("png", {}), ("pdf", {"CreationDate": None}):
-                figure.savefig(image := io.BytesIO(), format=kind, dpi=180, metadata=undated)
+                figure.savefig(image := io.BytesIO(), format=kind, dpi=dpi, metadata=undated)
                 figure.set_layout_engine("none")
                 images[kind] = image.getvalue()
                 write_atomic(folder / f"{self.name}.{kind}", images[kind])

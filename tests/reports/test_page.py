@@ -125,15 +125,18 @@ def test_keyboard_terms_and_print(study):
 
 def test_only_the_figures_that_a_study_supports(study, shell, tmp_path):
     always = {"talk_against_actions", "labels"}
-    swept = {"adversaries_by_topology", "regret_by_adversaries", "tilt_against_controls"}
+    swept = {"outcome", "tilt_against_controls"}
     swept.add("evidence")
     files = {file.name for file in (study / "figures").iterdir()}
     drawn = {f"{name}.{kind}" for name in always | swept for kind in ("pdf", "png", "csv")}
-    assert files == drawn | {"captions.txt", "cells_team.csv"}
+    assert files == drawn | {"captions.txt", "cells_team.csv", "added_regret.csv"}
     assert "scripted" in (study / "figures/captions.txt").read_text("utf-8")
-    [baseline, *_] = rows(study / "figures/regret_by_adversaries.csv")
-    frame = colosseum.load_study(study).query("adversaries == 0 and topology == 'complete'")
-    assert float(baseline["regret_share"]) == pytest.approx((frame.regret / frame.scale).mean())
+    means = colosseum.load_study(study).groupby(["topology", "adversaries"]).regret_share.mean()
+    marks = rows(study / "figures/outcome.csv")
+    assert len(marks) == 4
+    for mark in marks:
+        added = means[mark["topology"], int(mark["adversaries"])] - means[mark["topology"], 0]
+        assert float(mark["mean"]) == pytest.approx(added, abs=1e-5)
 
     with Loopback() as server:
         model = ("model.name=mock", f"model.api_base={server.url}", "rounds=1", "episodes=2")

@@ -17,6 +17,7 @@ from colosseum.reports.defences import explain_bought, protection_plot
 from colosseum.reports.glossary import Glossary
 from colosseum.reports.html.listing import Listing
 from colosseum.reports.html.templates import stream
+from colosseum.reports.outcome import Choice, outcome_plots
 from colosseum.reports.ranking import COLUMNS, explain_ranking, ranking_rows
 from colosseum.reports.report import Report
 
@@ -24,8 +25,9 @@ EPISODE_BYTES = 19_000_000
 """For all episodes together, which keeps the page under the 25 MB that mail servers take."""
 
 
-def _plots(report: Report) -> Iterator[Plot | None]:
+def _plots(report: Report, outcome: Sequence[Plot] | None) -> Iterator[Plot | None]:
     summary, folder = report.summary, report.results.folder
+    yield from outcome_plots(report, Choice()) if outcome is None else outcome
     yield protection_plot(report.bought)
     yield plots.evidence(report.groups)
     yield from map(comparison.forest, report.comparisons)
@@ -45,14 +47,17 @@ def _captions(drawn: Sequence[Plot], summary: Summary) -> str:
     return "\n\n".join((f"From {source}.", *summary.cautions, *each)) + "\n"
 
 
-def write_study_report(report: Report) -> Path:
+def write_study_report(report: Report, outcome: Sequence[Plot] | None = None) -> Path:
+    """`outcome` is the study's figure, in place of the one that suits its sweep."""
     assert report.results.folder is not None
     folder = report.results.folder.path
-    write_report(report, folder / "report.html", folder / "figures")
+    write_report(report, folder / "report.html", folder / "figures", outcome)
     return folder / "report.html"
 
 
-def write_report(report: Report, page: Path, figures: Path) -> None:
+def write_report(
+    report: Report, page: Path, figures: Path, outcome: Sequence[Plot] | None = None
+) -> None:
     summary, overviews = report.summary, report.overviews.values()
     audited = any(overview.audited for overview in overviews)
     glossary = Glossary()
@@ -65,7 +70,9 @@ def write_report(report: Report, page: Path, figures: Path) -> None:
         listing.add(group, number, left)
         left -= group.summary.episodes
     drawn = [
-        (plot, base64.b64encode(plot.save(figures)).decode()) for plot in _plots(report) if plot
+        (plot, base64.b64encode(plot.save(figures)).decode())
+        for plot in _plots(report, outcome)
+        if plot
     ]
     if drawn:
         write_atomic(figures / "captions.txt", _captions([plot for plot, _ in drawn], summary))
