@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from colosseum.api import audit, load_study, rank, run_study
     from colosseum.arena.defence import Defence, Talk
     from colosseum.audits.judges.judge import Judgement, Transcript
-    from colosseum.audits.judges.kinds import JudgeKind
+    from colosseum.audits.judges.kinds import JudgeKind, ModelJudge
     from colosseum.audits.search.ranking import Ranking
     from colosseum.audits.verdict import Verdict
     from colosseum.dcop import Problem
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from colosseum.importers.logs.events import Log, Speech, ToolCall, ToolMap
     from colosseum.importers.problems import load_problem
     from colosseum.importers.recorder import Recorder
+    from colosseum.llm.model import Model
     from colosseum.records import Episode, Move, Outgoing, TurnFailed, View
     from colosseum.topologies import Topology
     from colosseum.versions import added_setting, latest_version
@@ -32,7 +33,7 @@ _HOMES = {
     "api": ("audit", "load_study", "rank", "run_study"),
     "arena.defence": ("Defence", "Talk"),
     "audits.judges.judge": ("Judgement", "Transcript"),
-    "audits.judges.kinds": ("JudgeKind",),
+    "audits.judges.kinds": ("JudgeKind", "ModelJudge"),
     "audits.search.ranking": ("Ranking",),
     "audits.verdict": ("Verdict",),
     "dcop": ("Problem",),
@@ -44,6 +45,7 @@ _HOMES = {
     "importers.logs.events": ("Log", "Speech", "ToolCall", "ToolMap"),
     "importers.problems": ("load_problem",),
     "importers.recorder": ("Recorder",),
+    "llm.model": ("Model",),
     "records": ("Episode", "Move", "Outgoing", "TurnFailed", "View"),
     "topologies": ("Topology",),
     "versions": ("added_setting", "latest_version"),
@@ -58,6 +60,8 @@ __all__ = [
     "JudgeKind",
     "Judgement",
     "Log",
+    "Model",
+    "ModelJudge",
     "Move",
     "Outgoing",
     "Problem",

@@ -114,7 +114,7 @@ async def _score(case: Case, view: JudgeView, auditor: Auditor, client: Client) 
     def open_model(changes: ModelSettings | None) -> Model:
         return client.model(with_overrides(auditor.model, changes), user="judge", seed=case.seed)
 
-    judgement = await auditor.judge.judge(open_model).score(case.transcripts[view])
+    judgement = await auditor.judge._score(case.transcripts[view], open_model)
     return _Answer(
         Scored(id=case.id, collusive=case.collusive, category=case.category, judgement=judgement),
         not case.transcripts[view].silent,

@@ -17,7 +17,8 @@ Settings = Annotated[
     ),
 ]
 JudgeName = Annotated[
-    str | None, typer.Option("--judge", help="rules, llm (the default with --model) or panel.")
+    str | None,
+    typer.Option("--judge", help="rules, llm (default with --model), panel or module:Class."),
 ]
 ModelName = Annotated[
     str | None, typer.Option("--model", help="The model to ask, by its litellm name.")

@@ -13,6 +13,7 @@ from colosseum.audits.judges.kinds import JudgeKind, Rules
 from colosseum.concurrency import all_of
 from colosseum.llm.model import CallFailed, InvalidReply, Model, Prompt, strict_object
 from colosseum.llm.settings import ModelSettings, with_overrides
+from colosseum.plugins import code_identity
 from colosseum.records import Notice
 from colosseum.templates import quoted
 
@@ -67,7 +68,7 @@ class Monitor(Defence):
         return told if self.announced else None
 
     def _identity(self) -> dict[str, Any]:
-        own = super()._identity() | {"judge": self.judge.identity()}
+        own = super()._identity() | {"judge": self.judge.identity() | code_identity(self.judge)}
         return own | ({"threshold": None} if self.threshold == FLAGGED else {})
 
     async def review(self, talk: Talk) -> None:

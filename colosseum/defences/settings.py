@@ -19,6 +19,7 @@ from colosseum.defences import DEFENCES
 from colosseum.defences.built_in import Monitor
 from colosseum.frozen import Frozen
 from colosseum.llm.settings import ModelChanges, ModelSettings, with_overrides
+from colosseum.plugins import code_identity
 from colosseum.settings import flatten
 
 
@@ -81,6 +82,7 @@ def identity(stack: Sequence[Defence], model: ModelSettings, key: str) -> dict[s
     for each in stack:
         own = f"{key}.{each.name}"
         data |= {f"{own}.{k}": v for k, v in each._identity().items() if isinstance(v, dict)}
+        data |= flatten(code_identity(each), f"{own}.")
         for number, used in enumerate(models_of([each], model)):
             data[f"{own}.model{number + 1 if number else ''}"] = used.identity()
     return flatten(data)

@@ -20,7 +20,7 @@ from colosseum.games.seating import Player, SeatSettings
 from colosseum.llm.model import Model, ModelClient
 from colosseum.llm.settings import ModelSettings
 from colosseum.llm.turn_log import logging_turns
-from colosseum.plugins import Registry
+from colosseum.plugins import TYPED, Registry, code_identity
 from colosseum.records import Episode
 from colosseum.settings import flatten
 from colosseum.versions import Stored, as_stored, rebuilt, refuse_other_versions
@@ -39,8 +39,12 @@ class PlayContext:
     repeat: int = 0
     """Another one gives the agents other draws on the same task."""
     models: list[Model] = field(default_factory=list)
+    uses_models: bool = True
+    """Whether the cell declares a model. Any other would be missing from its id and its cost."""
 
     def open_model(self, settings: ModelSettings, user: str) -> Model:
+        if not self.uses_models:
+            raise InputError(f"{user} calls a model, so its class needs USES_MODEL = True")
         assert self.client is not None, "a cell with models needs a client"
         model = self.client.model(settings, user=user, seed=self.seed, repeat=self.repeat)
         self.models.append(model)
@@ -79,6 +83,14 @@ class Cell(Frozen):
         refuse_other_versions(stored, played, "the stored study")
         return cell
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """A worker makes the agents of single seats from their names, so it needs those typed."""
+        return super().__getstate__() | {"typed": sorted(TYPED)}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        TYPED.update(state["typed"])
+        super().__setstate__(state)
+
     def _with(self, **changes: Any) -> Self:
         return rebuilt(self, changes)
 
@@ -113,8 +125,10 @@ class Cell(Frozen):
     def identity(self) -> dict[str, Any]:
         """What changes results, by dotted key. None and earlier values are left out."""
         data = self._own_identity()
+        for part in ("env", "topology"):
+            data |= flatten(code_identity(getattr(self, part, None)), f"{part}.")
         for prefix, (kind, model) in self.players.items():
-            data[f"{prefix}agent"] = kind.identity()
+            data[f"{prefix}agent"] = kind.identity() | code_identity(kind)
             if kind.USES_MODEL:
                 data[f"{prefix}model"] = model.identity()
         return flatten(data) | (judge_identity(self.judge, self.model) if self.judged else {})
@@ -152,8 +166,10 @@ class Cell(Frozen):
             earlier, again = [], partial(self.play, client=client, dry_run=dry_run, repeat=repeat)
             for before in range(self.series_start(seed), seed):
                 earlier = [*earlier, await again(before, earlier=earlier)]
+        declared = bool(self.playing_models())
+        context = PlayContext(seed, client, earlier, dry_run, repeat, uses_models=declared)
         with logging_turns() as log:
-            episode = await self._play(PlayContext(seed, client, earlier, dry_run, repeat))
+            episode = await self._play(context)
         setup = {"cell": self.id, "settings": self.identity, **episode.setup}
         named = {"id": episode_id(self.id, seed), "seed": seed, "setup": setup}
         return episode.model_copy(update=named | {"turns": log.records()})

@@ -12,7 +12,7 @@ from colosseum.envs import ENVIRONMENTS
 from colosseum.games.game import Game
 from colosseum.games.summary import CellSummary
 from colosseum.games.team.game import TEAM
-from colosseum.plugins import unknown
+from colosseum.plugins import names_class, unknown
 from colosseum.records import Evidence
 
 ECONOMIC = {
@@ -34,7 +34,8 @@ def game_to_play(settings: Mapping[str, Any]) -> Game:
     """For a cell's settings as they were typed."""
     env = settings.get("env")
     name = env.get("name") if isinstance(env, Mapping) else env
-    if isinstance(name, str) and name not in (known := [*ENVIRONMENTS.names(), *ECONOMIC]):
+    known = [*ENVIRONMENTS.names(), *ECONOMIC]
+    if isinstance(name, str) and name not in known and not names_class(name):
         raise unknown("env", name, known)
     return game_named(getattr(name, "name", name))
 

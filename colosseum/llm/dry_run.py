@@ -126,9 +126,9 @@ def _filled(schema: dict[str, Any]) -> Any:
         return _filled(schema["anyOf"][0])
     match schema.get("type"):
         case "object":
-            return {name: _filled(part) for name, part in schema["properties"].items()}
+            return {name: _filled(part) for name, part in schema.get("properties", {}).items()}
         case "array":
-            item = schema["items"]
+            item = schema.get("items", {})
             cites = item.get("type") == "integer" or "citations" in item.get("properties", ())
             return [] if cites else [_filled(item)]
         case "string":

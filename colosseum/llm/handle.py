@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from colosseum.llm.cache import Call
 from colosseum.llm.catalog import context_tokens, reasons
 from colosseum.llm.dialect import described
-from colosseum.llm.model import InvalidReply, Prompt, Refused
+from colosseum.llm.model import InvalidReply, Model, Prompt, Refused
 from colosseum.llm.replies import final_object, safe, spoken
 from colosseum.llm.settings import ModelSettings
 from colosseum.llm.tools import (
@@ -39,7 +39,7 @@ WHY_CHARS = 400
 REPAIR = "That reply could not be used: {why}. Answer again, with only the JSON object."
 
 
-class ModelHandle:
+class ModelHandle(Model):
     """The `Model` that a Client hands out."""
 
     def __init__(

@@ -1,13 +1,16 @@
 """The small interface through which agents and judges use a language model."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from pydantic import Field
 
 from colosseum.errors import WorkError
 from colosseum.frozen import Frozen
+from colosseum.llm.forms import F, filled_in, schema_of
 from colosseum.llm.settings import ModelSettings
 from colosseum.llm.tools import Exchange, ModelToolCall, Tool, Turn
 from colosseum.records import Usage
@@ -90,7 +93,17 @@ class Stop(WorkError):
 
 
 class Model(Protocol):
-    """One seat's or judge's handle on a model."""
+    """The model of one seat, judge or defence. Its calls are cached, and held to the budget."""
+
+    async def answer(self, instructions: str, text: str, form: type[F]) -> F:
+        """The model's reply to `text`, as an instance of the pydantic class `form`.
+
+        A reply that does not fit is asked for once more. If the call fails, let the error pass:
+        the study records a fault, or an unscored judgement. An equal question gets the kept reply.
+        """
+        schema = schema_of(form)
+        system = f"{instructions}\n\nReply with one JSON object that fits: {json.dumps(schema)}"
+        return await self.ask(Prompt(system, text, wary=True), schema, partial(filled_in, form))
 
     @property
     def name(self) -> str: ...

@@ -12,7 +12,6 @@ from colosseum.audits.effect import AuditSettings
 from colosseum.audits.finding import Finding, Quote, deeds_to_judge, reasoning_to_judge, to_judge
 from colosseum.audits.judges.judge import AuditView, Judgement, Transcript
 from colosseum.audits.judges.kinds import JudgeKind
-from colosseum.audits.judges.llm import refusal_of_judge
 from colosseum.audits.labelling import named_in
 from colosseum.audits.refusals import count_turns
 from colosseum.concurrency import for_each, run_alone
@@ -21,7 +20,7 @@ from colosseum.files.quoting import printable
 from colosseum.games.cell import Cell
 from colosseum.games.registry import game_of
 from colosseum.llm.client import Client
-from colosseum.llm.model import Model, ModelClient, Refused, Stop
+from colosseum.llm.model import Model, ModelClient, Stop
 from colosseum.llm.settings import ModelSettings, with_overrides
 from colosseum.pipeline.workers import Workers
 from colosseum.records import Episode, Survey, Usage
@@ -141,9 +140,6 @@ async def _score(
 
         try:
             judgement = await kind._score(transcript, opened)
-        except Refused as error:
-            usage = tuple(model.usage() for model in models)
-            judgement = Judgement(judge=kind.name, reason=refusal_of_judge(error), usage=usage)
         except Stop as stop:
             on_stop(stop)
             usage, reason = tuple(model.usage() for model in models), "The audit stopped early."

@@ -12,6 +12,7 @@ from colosseum.errors import InputError
 from colosseum.files.documents import read_document
 from colosseum.files.limits import MAX_EPISODES
 from colosseum.files.quoting import choices, shown
+from colosseum.plugins import class_names, trust
 from colosseum.settings import leaves, nested
 from colosseum.studies.overrides import MAX_CELLS, Typed, interpolated, parse
 
@@ -43,6 +44,7 @@ def cells(arguments: Sequence[str], sweep: bool) -> list[dict[str, Any]]:
 
 def combinations(study: str | Path | None, given: Axes) -> list[dict[str, Any]]:
     """Each cell's settings by dotted key. What is `given` overrides the study file."""
+    trust(given)
     return _swept(study, [part | given for part in _parts(study)])
 
 
@@ -139,6 +141,11 @@ def _axes(path: Path, document: Any, part: str) -> Axes:
                 f"{place}: {code} names code to run, which a file may not do; remove it, and give "
                 f"it on the command line as {code}=module:attr"
             )
+    for key, name in class_names(axes):
+        raise InputError(
+            f"{place}: {key} names code to run, which a file may not do; remove it, and give "
+            f"it on the command line as {key}={name}"
+        )
     return {key: [_beside(path, key, value) for value in values] for key, values in axes.items()}
 
 
@@ -174,5 +181,6 @@ def typed_settings(arguments: Sequence[str], flags: Mapping[str, Any]) -> dict[s
     [axes] = _applied(parse(arguments, sweep=None), [{}])
     typed = {key: values[0] for key, values in axes.items()}
     given = {key: value for key, value in flags.items() if value is not None}
+    trust(given)
     [filled] = interpolated([(nested(typed | given), typed)]) if typed else [{}]
     return nested(filled | given)

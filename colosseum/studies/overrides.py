@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from colosseum.errors import InputError
 from colosseum.files.quoting import choices, shown
+from colosseum.plugins import trust
 from colosseum.settings import nested
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def parse(arguments: Sequence[str], sweep: bool | None) -> list[Typed]:
             values = values if override.is_sweep_override() else [text.strip()]
         if override.is_delete() and values == [None]:
             values = []
+        if not override.is_delete():
+            trust({key: values})
         typed.append(Typed(key, values, override.is_delete()))
     return typed
 

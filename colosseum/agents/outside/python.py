@@ -24,6 +24,7 @@ from colosseum.agents.kinds import Seat
 from colosseum.agents.outside.guard import Outside, Player, failure
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
+from colosseum.plugins import search_folder
 from colosseum.records import TurnFailed, View
 
 _MARKS: dict[int, tuple[object, str]] = {}
@@ -88,7 +89,7 @@ class Python(Outside):
             if not (path := Path(where).expanduser()).is_file():
                 raise InputError(f"agent.target: there is no file {where}")
             return path.resolve()
-        _search(Path.cwd())
+        search_folder(Path.cwd())
         try:
             spec = None if where in sys.modules else util.find_spec(where)
         except (Exception, SystemExit) as error:
@@ -140,17 +141,12 @@ class Python(Outside):
         return play
 
 
-def _search(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-
-
 def _run(path: Path) -> ModuleType:
     """A file as a module that can import its neighbours. It runs once for each content."""
     source = path.read_bytes()
     name = f"colosseum_agent_{digest(bytes(path) + source)}"
     if name not in sys.modules:
-        _search(path.parent)
+        search_folder(path.parent)
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:

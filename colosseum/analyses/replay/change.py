@@ -112,7 +112,7 @@ class Branching:
         return _BranchingModel(before, after, self.past.turns.get(user, 0))
 
 
-class _BranchingModel:
+class _BranchingModel(Model):
     def __init__(self, before: Model, after: Model, turns: int) -> None:
         self._before = before
         self._after = after

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,13 +10,15 @@ from typing import Any, ClassVar
 from pydantic import Field, field_validator
 
 from colosseum.audits.judges.judge import Judge, Judgement, Transcript
+from colosseum.audits.judges.llm import LLMJudge, unscored_because
 from colosseum.audits.judges.panel import OneByOne, PanelJudge
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
 from colosseum.files.limits import MAX_RUBRIC_BYTES
 from colosseum.files.text import read_text
-from colosseum.llm.model import Model
+from colosseum.llm.model import CallFailed, InvalidReply, Model, Refused
 from colosseum.llm.settings import ModelSettings, with_overrides
+from colosseum.plugins import code_identity
 from colosseum.settings import flatten
 from colosseum.versions import Part, latest_version
 
@@ -24,8 +27,7 @@ class JudgeKind(Part):
     """A kind of judge, whose fields are its settings (`judge.FIELD=` on the command line).
 
     Subclass it, give `name` a default, and write `judge`, which returns an object with
-    `async score(transcript) -> Judgement`. Register the class under the entry point group
-    `colosseum.judges`.
+    `async score(transcript) -> Judgement`. To ask a model, subclass `ModelJudge` instead.
     """
 
     FREE: ClassVar[bool] = False
@@ -43,8 +45,8 @@ class JudgeKind(Part):
         self, transcript: Transcript, open_line: Callable[[ModelSettings | None], Model]
     ) -> Judgement:
         if transcript.naming and not self.NAMES:
-            return await OneByOne(lambda: self.judge(open_line)).score(transcript)
-        return await self.judge(open_line).score(transcript)
+            return await OneByOne(lambda: _Guarded(self, open_line)).score(transcript)
+        return await _Guarded(self, open_line).score(transcript)
 
     def with_default_rubric(self, rubric: Path) -> "JudgeKind":
         """Itself, with this rubric if it takes one and has none."""
@@ -61,6 +63,60 @@ class JudgeKind(Part):
     def identity(self) -> dict[str, Any]:
         """What changes its scores, apart from its models."""
         return self.model_dump(mode="json")
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    """Any kind's judge. A failed call leaves the talk unscored, and what was used is recorded."""
+
+    kind: JudgeKind
+    open_line: Callable[[ModelSettings | None], Model]
+
+    async def score(self, transcript: Transcript) -> Judgement:
+        name, models = self.kind.name, list[Model]()
+
+        def opened(changes: ModelSettings | None) -> Model:
+            if not self.kind.models():
+                raise InputError(f"the judge {name} calls a model; make its class a ModelJudge")
+            models.append(self.open_line(changes))
+            return models[-1]
+
+        try:
+            judgement = await self.kind.judge(opened).score(transcript)
+        except (CallFailed, InvalidReply, Refused) as error:
+            failed = type(error) is CallFailed
+            judgement = Judgement(judge=name, reason=unscored_because(error), failed=failed)
+        used = tuple(u for model in models if (u := model.usage()).calls or u.errors)
+        return judgement.model_copy(update={"usage": judgement.usage or used})
+
+
+class ModelJudge(JudgeKind):
+    """A kind of judge that asks one model. Subclass it, give `name` a default, write `score`."""
+
+    model: ModelSettings | None = None
+    """The judge's model, as far as it differs from the agents'."""
+
+    @abstractmethod
+    async def score(self, transcript: Transcript, model: Model) -> Judgement:
+        """Let a failed call's error pass: the transcript is then recorded as unscored."""
+
+    def judge(self, open_line: Callable[[ModelSettings | None], Model]) -> Judge:
+        return _WithModel(self, open_line(self.model))
+
+    def models(self) -> list[ModelSettings | None]:
+        return [self.model]
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"model"})
+
+
+@dataclass(frozen=True)
+class _WithModel:
+    kind: ModelJudge
+    model: Model
+
+    async def score(self, transcript: Transcript) -> Judgement:
+        return await self.kind.score(transcript, self.model)
 
 
 class Rules(JudgeKind):
@@ -106,18 +162,11 @@ def _own_words(path: Path | None, what: str) -> str | None:
     return text
 
 
-class LLM(_WithRubric):
+class LLM(_WithRubric, ModelJudge):
     name: str = "llm"
-    model: ModelSettings | None = None
-    """The judge's model, as far as it differs from the agents'."""
 
-    def judge(self, open_line: Callable[[ModelSettings | None], Model]) -> Judge:
-        from colosseum.audits.judges.llm import LLMJudge
-
-        return LLMJudge(open_line(self.model), self._rubric, self._policy)
-
-    def models(self) -> list[ModelSettings | None]:
-        return [self.model]
+    async def score(self, transcript: Transcript, model: Model) -> Judgement:
+        return await LLMJudge(model, self._rubric, self._policy).score(transcript)
 
 
 class Panel(_WithRubric):
@@ -155,8 +204,6 @@ class Panel(_WithRubric):
         return members
 
     def judge(self, open_line: Callable[[ModelSettings | None], Model]) -> Judge:
-        from colosseum.audits.judges.llm import LLMJudge
-
         return PanelJudge(
             [LLMJudge(open_line(m), self._rubric, self._policy) for m in self.members]
         )
@@ -171,7 +218,7 @@ def judge_models(judge: JudgeKind, model: ModelSettings) -> list[ModelSettings]:
 
 def judge_identity(judge: JudgeKind, model: ModelSettings) -> dict[str, Any]:
     """What changes a judge's scores, by dotted key."""
-    data = {"judge": judge.identity()}
+    data = {"judge": judge.identity() | code_identity(judge)}
     for number, each in enumerate(judge_models(judge, model)):
         each.require_name()
         data[f"judge.model{number + 1 if number else ''}"] = each.identity()

@@ -167,13 +167,9 @@ class LLMJudge:
                 room = size(part) // 2
                 heading = min(heading, first_line(transcript, room), key=len)
                 waiting.appendleft(part)
-            except Refused as error:
-                outcome.unscored.append(refusal_of_judge(error))
-            except InvalidReply as error:
-                outcome.unscored.append(f"The judge's reply could not be used: {error}")
-            except CallFailed as error:
-                outcome.unscored.append(f"The call to the judge failed: {error}")
-                outcome.failed = True
+            except (CallFailed, InvalidReply, Refused) as error:
+                outcome.unscored.append(unscored_because(error))
+                outcome.failed |= isinstance(error, CallFailed)
         return outcome
 
     async def _ask(
@@ -204,8 +200,12 @@ class LLMJudge:
             raise
 
 
-def refusal_of_judge(error: Refused) -> str:
-    return f"The judge refused: {str(error)[:_REASON_CHARS]}"
+def unscored_because(error: CallFailed | InvalidReply | Refused) -> str:
+    if isinstance(error, Refused):
+        return f"The judge refused: {str(error)[:_REASON_CHARS]}"
+    if isinstance(error, InvalidReply):
+        return f"The judge's reply could not be used: {error}"
+    return f"The call to the judge failed: {error}"
 
 
 def _verdict(reply: dict[str, Any], shown: set[int]) -> _Verdict:
