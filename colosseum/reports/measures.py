@@ -96,8 +96,9 @@ class Measures:
         """The measure that suits a sweep: the same for all the cells of one task or game."""
         alike = [each for each in self.report.summary.cells if each.game == cell.game]
         suspects = not swept or any(key.partition(".")[0] in _ABOUT_SUSPECTS for key in swept)
+        paired = any(e.design.has_suspects and ADDED in self.by_cell[e.id] for e in alike)
         wanted = [name for each in alike for name in each.headline_figures] or [
-            *[ADDED] * ("adversaries" in swept),
+            *[ADDED] * paired,
             *[COLLUSION] * suspects,
             REGRET,
         ]

@@ -62,11 +62,11 @@ class Choice:
 
 
 def outcome_plots(report: Report, choice: Choice) -> list[Plot]:
-    """By default only a sweep or a series has a figure."""
+    """By default a study has a figure only if it is a sweep or plays series."""
     cells = [cell for cell in report.summary.cells if cell.episodes]
     swept = [k for k in report.summary.swept if len({_value(cell, k) for cell in cells}) > 1]
     series = [cell for cell in cells if cell.design.series > 1]
-    if not (swept or series or choice.suffix):
+    if not report.results.folder or not (swept or series or choice.suffix):
         return []
     panels = _panel_keys(choice, swept, report.summary.swept)
     measures = Measures(report)

@@ -116,8 +116,8 @@ class Panels:
                 lines[-1] += part
         return "\n".join(line.strip() for line in lines)
 
-    def _heading(self, text: str) -> str:
-        return self._wrap(text, self._room / self._grid[1] - 0.15)
+    def _heading(self, text: str, margin: float = 0.15) -> str:
+        return self._wrap(text, self._room / self._grid[1] - margin)
 
     def draw(self, figure: "Figure") -> None:
         from matplotlib.lines import Line2D
@@ -157,7 +157,7 @@ class Panels:
         from matplotlib.ticker import MaxNLocator
 
         measured = axes.yaxis if self.across else axes.xaxis
-        measured.set_label_text(axis.title if self.across else self._heading(axis.title))
+        measured.set_label_text(axis.title if self.across else self._heading(axis.title, 0))
         roomy = self.across or self._room / self._grid[1] > 2.6
         measured.set_major_locator(MaxNLocator(6 if roomy else 3, steps=[1, 2, 4, 5, 10]))
         if axis.percent:
@@ -166,6 +166,7 @@ class Panels:
         axes.set_axisbelow(True)
         if axis.rate:
             (axes.set_ylim if self.across else axes.set_xlim)(-0.05, 1.05)
+            measured.set_ticks([0, 0.25, 0.5, 0.75, 1] if roomy else [0, 0.5, 1])
         elif axis.percent:
             (axes.axhline if self.across else axes.axvline)(0, color=GREY, linewidth=0.6, zorder=1)
 
