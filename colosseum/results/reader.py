@@ -11,7 +11,7 @@ from colosseum.dcop import Problem
 from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.files.names import name_key
-from colosseum.files.quoting import listed, shown
+from colosseum.files.quoting import listed, printable, shown
 from colosseum.importers.episodes import EmptyLog, NotALog, episode_files, load_episodes
 from colosseum.importers.logs.conversion import NOT_MAPPED
 from colosseum.importers.logs.events import ToolMap
@@ -175,6 +175,8 @@ class Reader:
             try:
                 for episode in self.notes.each(load_episodes(file, self.tools)):
                     episode = self.prepare(episode, str(file), stored)
+                    if isinstance(note := episode.setup.get("note"), str):
+                        self.notes.add(str(file), printable(masked_text(note), 500))
                     yield episode.model_copy(update={"file": str(file)})
             except InputError as error:
                 # An error may quote the log.

@@ -132,3 +132,17 @@ def test_stored_code_is_never_imported_and_never_a_pass(shell, copy, monkeypatch
     assert "was not played again" in said and "2 of 4 records" in said and "4 results" in said
     assert shell("colosseum", "replay", min(copy.glob("episodes/*")), "--cut-channel").status == 2
     assert "planted" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda cell: cell["agent"].update(version=1),
+        lambda cell: cell["env"].update(tickets="moved.csv"),
+        lambda cell: cell["judge"].update(rubric="moved.txt"),
+    ],
+)
+def test_an_older_part_or_a_missing_file_is_never_a_pass(shell, copy, change):
+    edit(copy / "settings.json", lambda study: change(study["cells"][0]["resolved"]))
+    said = failure(shell, copy)
+    assert "Not checked: jira-" in said and "NOT verified in full" in said and "4 results" in said
