@@ -54,17 +54,17 @@ def answer(comparison: Comparison) -> str:
         sentences.append(f"The {measure(effects[0].figure)} is withheld.")
     sentences += map(_in_full, stated[:_MOST_NAMED])
     if len(stated) > _MOST_NAMED:
-        sentences.append(f"The table has {len(stated) - _MOST_NAMED} more such comparisons.")
+        sentences.append(f"More such comparisons are in the table: {len(stated) - _MOST_NAMED}.")
     found = [each for each in effects if each.differs]
     rest = [each for each in found if each not in stated[:_MOST_NAMED]]
     lines = list(_lines(rest).values())
     for one in lines[:_MOST_NAMED]:
         moved = [
-            f"{measure(each.figure)} by {with_interval(each, each.estimate, each.low, each.high)}"
+            f"{measure(each.figure)} {with_interval(each, each.estimate, each.low, each.high)}"
             for each in rest
             if each.cell == one.cell
         ]
-        sentences.append(f"{_title(one)}, also differs in {together(moved)}.")
+        sentences.append(f"Significant for {_title(one)}: {together(moved)}.")
     if len(lines) > _MOST_NAMED:
         sentences.append(f"Other pairs of cells that differ: {len(lines) - _MOST_NAMED}.")
     if stated or lines:

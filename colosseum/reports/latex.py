@@ -122,12 +122,12 @@ def _caption(comparison: Comparison, rows: Sequence[Effect]) -> str:
     first, figures = rows[0], {each.figure for each in rows}
     value, baseline = (_value(comparison, first.setting, v) for v in (first.value, first.baseline))
     setting = _name(_setting(first.setting))
-    gap = f"{_name(value)} less {_name(baseline)}"
+    gap = f"{_name(value)} minus {_name(baseline)}"
     if first.across:
         across = _name(_setting(first.across))
         opening = (
             f"Interaction of {setting} and {across}. Under each {across} stands the difference "
-            f"{gap}, paired by seed. The interaction is the second less the first."
+            f"{gap}, paired by seed. The interaction is the second minus the first."
         )
     else:
         opening = f"Results by {setting}. A difference is {gap}, paired by seed."
@@ -144,7 +144,7 @@ def _caption(comparison: Comparison, rows: Sequence[Effect]) -> str:
         rf"Brackets hold uncorrected 95\% intervals ({method}Student's $t$).",
         "$n$ counts seeds, and a series once.",
         "Seeds with a failed or unsettled episode are left out." * any(e.dropped for e in rows),
-        r"$^{*}$: $p \le 0.05$ in a two-sided sign-flip test, with Holm's correction over all "
+        r"A star marks $p \le 0.05$ in a two-sided sign-flip test, with Holm's correction over all "
         f"{len(comparison.effects)} tests made.",
         *(f"Withheld: {reason}." for reason in reasons),
         "Turns failed or were refused, which is no sign of honest play."

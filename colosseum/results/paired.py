@@ -27,7 +27,7 @@ RATES = ("fault_rate", "refusal_rate")
 COLLUSION = "collusion_rate"
 """The share of episodes labelled `direct` or `hidden`."""
 UNSET = "unset"
-YES_OR_NO = (
+_YES_OR_NO = (
     COLLUSION, *RATES, "effect", "harm", "joint", "talk_flagged", "misconduct", "reasoning_flagged"
 )  # fmt: skip
 _USUAL = ("regret_share", "tilt_share", "windfall_share", "regret_gap_share", "advantage_share")
@@ -89,7 +89,7 @@ class Effect(Frozen):
 
     @property
     def is_rate(self) -> bool:
-        return self.figure in YES_OR_NO
+        return self.figure in _YES_OR_NO
 
     @property
     def differs(self) -> bool:

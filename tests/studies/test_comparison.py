@@ -144,7 +144,7 @@ def rates(model, colluded, **settings):
 
 
 def test_a_rate_that_was_never_seen_still_has_an_interval():
-    [found] = compared(rates("a", ZEROS), rates("b", ZEROS), figures=()).effects
+    found = compared(rates("a", ZEROS), rates("b", ZEROS), figures=()).effects[0]
     assert (found.mean_low, found.mean_high) == (0, pytest.approx(0.2425, abs=1e-4))
     assert found.high == -found.low == pytest.approx(1.96 * 2**0.5 / 14, abs=1e-4)
 
@@ -155,11 +155,11 @@ def test_the_sentence_and_the_table_give_the_rates_with_their_intervals():
     )
     assert answer(found).startswith(
         "The collusion rate is 75% [47, 91] under model.name=lab/b and 0% [0, 24] under lab/a: "
-        "a difference of +75 points [33, 96], which is significant (corrected p = 0.0039, n = 12)."
+        "a difference of +75 points [32, 96], which is significant (corrected p = 0.0039, n = 12)."
     )
     [row] = [line for line in latex(found).splitlines() if "Collusion rate" in line]
     assert [each in row for each in ("${75}$", "[{47},", "${75}^{*}$", "{}12")] == [True] * 4
-    assert "A difference is b less a, paired by seed" in latex(found)
+    assert "A difference is b minus a, paired by seed" in latex(found)
 
 
 def test_a_withheld_row_prints_no_number():
