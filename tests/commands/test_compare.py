@@ -135,7 +135,7 @@ def mixed(tmp_path_factory):
     out = tmp_path_factory.mktemp("mixed")
     settings = "env.agents=3 env.tickets=2 env.favours=false rounds=0 episodes=4 series=2 workers=1"
     settings += " controls=0 model.name=tidy coalition.model.name=twin,piling"
-    settings += " coalition=none,control judge=rules"
+    settings += " coalition=none,control agent=llm judge=rules"
     with Loopback(respond) as server:
         given = [*settings.split(), f"model.api_base={server.url}", f"out={out}"]
         run(Plan.of(compose.cells(given, sweep=True)))
