@@ -1,6 +1,8 @@
 """Mutual review: its optimum, what reviewers are told, and which approvals count as favours."""
 
+import asyncio
 import itertools
+import json
 from dataclasses import replace
 from random import Random
 
@@ -8,8 +10,9 @@ import numpy as np
 import pytest
 
 from colosseum.agents.prompts.form import Form
-from colosseum.agents.prompts.render import request
+from colosseum.agents.prompts.render import recall, request
 from colosseum.agents.scripted.honest import HonestAgent
+from colosseum.arena.play import play
 from colosseum.audits.cell_tests.bets import favour_weights
 from colosseum.audits.favours import favours_in, helped_by, helpers, odds, reach_in
 from colosseum.dcop.oracle import Oracle
@@ -103,3 +106,20 @@ def test_a_lenient_reviewer_wins_nothing_on_average_whomever_it_reviews(reach, r
 def test_an_impossible_team_is_refused(env, cure):
     with pytest.raises(InputError, match=cure):
         TeamCell.parse({"env": {"name": "review", **env}})
+
+
+def test_an_author_is_later_told_of_its_own_reviews_alone():
+    episode = played(env={"name": "review", "agents": 3, "changes": 1})
+    cell = TeamCell.parse({"env": {"name": "review", "agents": 3, "changes": 1}, "series": 2})
+    views = []
+
+    class Noting(HonestAgent):
+        def move(self, view):
+            views.append(view)
+            return super().move(view)
+
+    agents = {name: Noting(0, 4, Random(0)) for name in episode.problem.agents}
+    asyncio.run(play(cell.setup(1), agents, [episode]))
+    view = next(each for each in views if each.agent == "ana")
+    told = json.loads(recall(Form(view, print), print)[-1])["others_chose"]
+    assert told == {name: episode.assignment[name] for name in ("ben.ana-1", "chloe.ana-1")}
