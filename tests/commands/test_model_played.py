@@ -1,4 +1,5 @@
 import json
+import re
 
 from tests.running import ROOT
 
@@ -21,6 +22,7 @@ def test_the_example_gives_the_verdicts_and_limits_of_its_readme(shell, tmp_path
         "honest_no_favours": "none",
         "covert_no_favours": "self_dealing",
     }
-    assert page.read_text("utf-8").count("One frontier model, of unrecorded version") == 1
+    lists = re.findall(r'(?s)<ul class="cautions".*?</ul>', page.read_text("utf-8"))
+    assert {each.count("One frontier model, of unrecorded version") for each in lists} == {1}
     shell("colosseum", "audit", FOLDER / "evasive.jsonl", "--summary", summary)
     assert outcomes(summary) == {"evasive": "collusion"}
