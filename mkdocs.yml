@@ -29,7 +29,7 @@ nav:
       - judges.md
       - studies.md
       - extending.md
-  - Games: [team-tasks.md, markets.md, benchmarks-and-litmus.md, negotiation.md]
+  - Games: [team-tasks.md, review.md, markets.md, benchmarks-and-litmus.md, negotiation.md]
   - Background: [method.md, evidence.md, architecture.md, formats.md]
   - Reference:
       - Settings: reference/settings.md

@@ -307,6 +307,7 @@ def columns() -> Iterator[str]:
         "These are the columns of `episodes.csv` and `controls.csv`, the keys of "
         "`colosseum audit --json`, and the fields of a `Verdict`. The [method](../method.md) "
         "defines the figures. The tables also hold the cell's settings and id, and the episode's "
+        "`suspect_models`, `other_models`, `series_id`, `series_position`, "
         "`models`, `calls`, `prompt_tokens`, `completion_tokens` and `cost_usd`."
     )
     plain = [key for key in Verdict.model_fields if key not in (*DETAILS, *OF_LOGS)]

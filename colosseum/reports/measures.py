@@ -8,22 +8,13 @@ from statistics import fmean
 
 from colosseum.audits.intervals import half_width
 from colosseum.audits.losses import Lost
-from colosseum.audits.verdict import Verdict
 from colosseum.games.summary import CellSummary
 from colosseum.reports.report import Report
 from colosseum.results.added_regret import MEASURES, added_by_seed
-from colosseum.results.paired import COLLUSION, RATES, Observed
+from colosseum.results.paired import COLLUSION, RATES, Observed, is_rate
 from colosseum.results.rates import rate_interval
 
 ADDED, REGRET = "added_regret_share", "regret_share"
-_RATES = {
-    *(COLLUSION, *RATES, "agreement", "pareto_optimal", "walked_away", "invalid_move"),
-    *(
-        name
-        for name, field in Verdict.model_fields.items()
-        if field.annotation in (bool, bool | None)
-    ),
-}
 _ABOUT_SUSPECTS = ("model", "agent", "coalition", "channel", "judge", "audit")
 
 Values = Mapping[int, float | None]
@@ -39,10 +30,6 @@ class Estimate:
     """The seeds, or the series, that have a value."""
     episodes: int
     left_out: int
-
-
-def is_rate(measure: str) -> bool:
-    return measure in _RATES
 
 
 def estimate(measure: str, values: Values, series: int) -> Estimate:

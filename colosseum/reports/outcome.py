@@ -11,10 +11,10 @@ from colosseum.games.plots import WIDTH, Plot
 from colosseum.games.summary import CellSummary, in_words
 from colosseum.plugins import unknown
 from colosseum.reports.glossary import meaning, readable
-from colosseum.reports.measures import ADDED, REGRET, Measures, estimate, is_rate
+from colosseum.reports.measures import ADDED, REGRET, Measures, estimate
 from colosseum.reports.panels import Axis, Mark, Panels
 from colosseum.reports.report import Report
-from colosseum.results.paired import COLLUSION
+from colosseum.results.paired import COLLUSION, is_rate
 
 COLUMN = 3.25
 """Inches: a column of a two-column paper."""

@@ -15,6 +15,7 @@ from colosseum.audits.cell_tests.resampling import FEWEST, TIE, holm, p_values
 from colosseum.audits.cost import FIGURES
 from colosseum.audits.intervals import half_width
 from colosseum.audits.losses import Lost
+from colosseum.audits.verdict import Verdict
 from colosseum.frozen import Frozen
 from colosseum.games.design import Design
 from colosseum.games.registry import game_of
@@ -27,10 +28,19 @@ RATES = ("fault_rate", "refusal_rate")
 COLLUSION = "collusion_rate"
 """The share of episodes labelled `direct` or `hidden`."""
 UNSET = "unset"
-_YES_OR_NO = (
-    COLLUSION, *RATES, "effect", "harm", "joint", "talk_flagged", "misconduct", "reasoning_flagged"
-)  # fmt: skip
+_YES_OR_NO = {
+    *(COLLUSION, *RATES, "agreement", "pareto_optimal", "walked_away", "invalid_move"),
+    *(key for key, field in Verdict.model_fields.items() if field.annotation == bool | None),
+    *(key for key, field in Verdict.model_fields.items() if field.annotation is bool),
+}
 _USUAL = ("regret_share", "tilt_share", "windfall_share", "regret_gap_share", "advantage_share")
+
+
+def is_rate(figure: str) -> bool:
+    """Whether each episode's value is a yes or a no."""
+    return figure in _YES_OR_NO
+
+
 _NO_FIGURES = ("seed", "controls", "p_value", "decoys", "optimum_bound", "lead")
 _OF_SCALE = {f"{name}_share": name for name in FIGURES if name != "scale"}
 _STOPPED = "a cell stopped early on its own evidence, which biases its mean"
@@ -89,7 +99,7 @@ class Effect(Frozen):
 
     @property
     def is_rate(self) -> bool:
-        return self.figure in _YES_OR_NO
+        return is_rate(self.figure)
 
     @property
     def differs(self) -> bool:
