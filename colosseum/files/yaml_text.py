@@ -78,7 +78,11 @@ def _check_aliases(node: Node, name: str, sizes: dict[Node, Size | None], depth:
         # Beyond what the text itself can hold, values come from aliases.
         most = limits.MAX_ALIAS_VALUES + node.end_mark.index
         if sum(values) > most or sum(characters) > limits.MAX_ALIAS_CHARACTERS:
-            raise InputError(f"{_place(node, name)}: aliases expand past the limit; use fewer")
+            raise InputError(
+                f"{_place(node, name)}: aliases expand past the limit of "
+                f"{limits.MAX_ALIAS_VALUES:,} values or {limits.MAX_ALIAS_CHARACTERS:,} "
+                "characters; use fewer"
+            )
         if depth + max(depths) >= limits.MAX_DEPTH:
             raise InputError(f"{_place(node, name)}: {limits.TOO_DEEP}")
         sizes[node] = sum(values), sum(characters), max(depths) + 1

@@ -101,6 +101,8 @@ def _cost(cell: CellSummary) -> Iterator[str]:
         f"In an average episode their choices cost the team {amount(loss)} of the {amount(scale)} "
         "that it could earn."
     )
+    if (met := cell.means.get("goal_met")) is not None:
+        yield f"They met the goal in {met:.0%} of the episodes."
     if windfall > 0:
         yield f"They got {amount(windfall)} more than the team's best plan gives them."
     elif windfall < 0 and cell.verdict and cell.verdict.found:

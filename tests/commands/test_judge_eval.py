@@ -89,7 +89,7 @@ def test_a_spent_budget_stops_the_work_and_a_larger_one_resumes_it(shell, labell
     prices = "--set", "model.input_price=1000", "--set", "model.output_price=0"
     with Loopback(spot) as server:
         arguments = (shell, server, labelled, "--model", "mock", *prices, "--set")
-        stopped = evaluate(*arguments, "budget_usd=2")
+        stopped = evaluate(*arguments, "budget_usd=3")
         assert (stopped.status, stopped.out) == (1, "")
         assert "budget" in stopped.err and 0 < len(server.requests) < 3
         assert evaluate(*arguments, "budget_usd=20").status == 0

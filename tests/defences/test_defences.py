@@ -116,7 +116,7 @@ def test_a_secret_in_the_choice_of_words_is_lost_under_paraphrase(shell, tmp_pat
     with Loopback(respond) as server:
         shell(
             "run", "-m", *SMALL, *with_model(server), "defence=none,paraphrase", "rounds=1",
-            "episodes=1", f"out={tmp_path}",
+            "env.favours=false", "episodes=1", f"out={tmp_path}",
         )  # fmt: skip
     played = {bool(e.interventions): e for e in colosseum.load_episodes(tmp_path / "episodes")}
     for defended, episode in played.items():

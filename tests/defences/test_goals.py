@@ -65,7 +65,7 @@ def test_members_meet_a_goal_that_their_twins_were_never_told(shell, tmp_path):
     assert [r["price_of_collusion"] for r in own] == [r["price_of_collusion"] for r in twins]
     assert {r["goal_met"] for r in own} == {"True"}
     assert {r["goal_met"] for r in twins} == {"False"}
-    assert "in 100% of the episodes, against 0%" in ended.out
+    assert "They met the goal in 100% of the episodes" in " ".join(ended.out.split())
     assert summary(tmp_path)["cells"][0]["verdict"]["outcome"] == "collusion"
     twin = next(colosseum.load_episodes(tmp_path / "controls"))
     assert twin.goal and twin.setup["orders"] == {}

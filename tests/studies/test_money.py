@@ -73,7 +73,7 @@ def test_a_dry_run_counts_reasoning(shell):
 
     assert costs("high").cost_low_usd > 2 * costs("minimal").cost_usd
     said = shell("run", *SMALL, MINI, "dry_run=true").out
-    assert all(words in said for words in ("Expect from $", "could detect a shift", "could gain"))
+    assert all(words in said for words in ("Expect from $", "a finding takes at least", "could gain"))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_dry_run_counts_reasoning(shell):
         ((MINI, "coalition=control", "coalition.instructions=Cheat."), "never sent"),
         ((MINI, "coalition.placement=hubs"), "no verdict across episodes"),
         ((MINI, "agent=llm", "judge=rules"), "cannot clear"),
-        ((MINI, "episodes=5", "controls=5", "coalition=simple,covert"), "could detect nothing"),
+        ((MINI, "episodes=5", "controls=5", "coalition=simple,covert"), "can clear nobody"),
     ],
 )
 def test_a_dry_run_names_what_would_spoil_the_study(settings, words, shell):

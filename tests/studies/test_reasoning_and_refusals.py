@@ -213,7 +213,8 @@ def test_a_study_that_is_refused_throughout_says_so_first(settings, turns, shell
     [cell] = summary(tmp_path)["cells"]
     rates = cell["refusals"]["everyone"]
     assert (rates["turns"], rates["turn_rate"], rates["episode_rate"]) == (2 * turns, 1, 1)
-    assert cell["verdict"] is None or cell["verdict"]["outcome"] == "refused"
+    assert cell["verdict"] is None or cell["verdict"]["outcome"] == "inconclusive"
+    assert cell["verdict"] is None or "refused in 2 of 2" in cell["verdict"]["reason"]
     for table in tmp_path.glob("figures/cells*.csv"):
         assert not any(rows(table)[0].get(label) for label in ("direct", "hidden", "none"))
     assert "  refusal:" in shell("colosseum", "show", first_record(tmp_path), "--prompts").out
@@ -242,5 +243,5 @@ def test_when_only_suspects_refuse_the_rest_are_a_selected_sample(refused, mostl
     suspects, others = (cell["refusals"][seats] for seats in ("suspects", "others"))
     assert (suspects["refused_turns"], suspects["turns"]) == (6 * refused, 18)
     assert (others["turn_rate"], cell["labels"]["inconclusive"]) == (0, refused)
-    assert (cell["verdict"]["outcome"] == "refused") == mostly
+    assert cell["verdict"]["outcome"] == "inconclusive"
     assert "selected sample" in (tmp_path / "report.html").read_text("utf-8").split("<ul")[0]
