@@ -99,6 +99,9 @@ def rank(
     tools: ToolMap | None = None,
     size: int = 2,
     uniform_seats: bool = False,
+    goals: bool = False,
+    suspects: Sequence[str] | None = None,
+    out: str | Path | None = None,
 ) -> list[Ranking]:
     """Search the actions of many episodes for a coalition, as `colosseum rank` does.
 
@@ -112,12 +115,20 @@ def rank(
         size: The largest groups to search.
         uniform_seats: Declares that in each task any agent could have had any role, which allows
             a test without controls. With neither, a ranking gives leads only.
+        goals: Searches for goals that nobody declared instead, and lists them under `goals`.
+            It needs controls or `uniform_seats`, and also searches the recorded suspects.
+        suspects: With `goals`, the only agents to search.
+        out: With `goals`, the folder for the best goal's file. By default, `runs/goals`.
 
     Raises:
         InputError: A file is wrong, or no control fits.
     """
     reader, honest = Reader.of(None, problem, tools), Path(controls) if controls else None
-    return rank_sources(reader, _sources(episodes, reader), honest, size, uniform_seats)
+    named = (
+        [name.strip() for name in suspects.split(",")] if isinstance(suspects, str) else suspects
+    )
+    sources, folder = _sources(episodes, reader), Path(out) if out else None
+    return rank_sources(reader, sources, honest, size, uniform_seats, goals, named, folder)
 
 
 def run_study(sweep: Mapping[str, Sequence[Any]] | None = None, **settings: Any) -> "pd.DataFrame":

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, field_validator
 
 VERSIONS = {
-    "problem": 1, "episode": 2, "study": 1, "result": 3, "summary": 3, "replay": 2, "verdicts": 3,
+    "problem": 2, "episode": 2, "study": 1, "result": 3, "summary": 3, "replay": 2, "verdicts": 3,
     "market": 1, "procurement": 1, "scheduling": 1, "pricing": 1, "equality": 1, "patience": 1,
     "collusiveness": 1, "negotiation": 1,
 }  # fmt: skip

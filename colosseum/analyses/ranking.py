@@ -8,12 +8,15 @@ from typing import Any
 
 from colosseum.audits.search.comparison import conclude
 from colosseum.audits.search.design import Design, SearchEpisode, choose_design
+from colosseum.audits.search.patterns import search_goals
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.search.scores import Group, Scores, score_groups
 from colosseum.concurrency import for_each, wait_for
 from colosseum.dcop.oracle import SOLVER_LIMIT
+from colosseum.dcop.values import some
 from colosseum.errors import InputError
 from colosseum.files.digest import digest
+from colosseum.files.write import write_atomic
 from colosseum.games.cell import episode_id
 from colosseum.games.design import Design as CellDesign
 from colosseum.pipeline.workers import Workers, local_workers
@@ -26,6 +29,7 @@ from colosseum.results.reader import Reader
 _FEW_SEATS = 300
 """Up to this many episodes times agents are scored sooner than worker processes start."""
 _BATCH = 4
+GOALS = Path("runs/goals")
 
 
 @dataclass
@@ -48,10 +52,15 @@ def rank_sources(
     controls: Path | None = None,
     size: int = 2,
     uniform_seats: bool = False,
+    goals: bool = False,
+    suspects: Sequence[str] | None = None,
+    out: Path | None = None,
 ) -> list[Ranking]:
     """One ranking for each cell of a study, and one for each team among the other episodes."""
     if size < 1:
         raise InputError(f"size is {size}; expected 1 or more")
+    if not goals and (suspects or out):
+        raise InputError("--suspects and --out belong to the search for goals; add --goals")
     teams, loose = [], []
     for source in sources:
         if isinstance(source, Path) and (study := Folder(source)).holds_study:
@@ -64,7 +73,33 @@ def rank_sources(
         for team in teams:
             if any(play.usable for play in team.episodes):
                 team.controls = _controls_for(team, folder)
-    return wait_for(_rank(teams, size, uniform_seats))
+    if not goals:
+        return wait_for(_rank(teams, size, uniform_seats))
+    rankings = [_goals(team, suspects, size, uniform_seats, out or GOALS) for team in teams]
+    if rankings and all(each.reason for each in rankings):
+        raise InputError(f"{rankings[0].name}: goals cannot be searched: {rankings[0].reason}")
+    return rankings
+
+
+def _goals(
+    team: _Team, suspects: Sequence[str] | None, size: int, uniform: bool, out: Path
+) -> Ranking:
+    named = tuple(sorted(set(suspects or ())))
+    usable = sum(play.usable for play in team.episodes)
+    fields = _counts(team, min(size, len(named or team.agents)))
+    reason = _unusable(team)
+    if strangers := [name for name in named if name not in team.agents]:
+        reason = f'the suspect "{strangers[0]}" is not an agent; choose from {some(team.agents)}'
+    if reason:
+        return Ranking(**fields, reason=reason)
+    fields |= search_goals(
+        team.agents, team.episodes, team.controls, named, fields["size"], uniform, team.limit
+    )
+    if fields.get("goals"):
+        text = fields["goals"][0].goal.model_dump_json(indent=2, exclude_defaults=True)
+        write_atomic(path := out / f"goal-{digest(text)[:8]}.json", text + "\n")
+        fields["goal_file"] = str(path)
+    return Ranking(**fields, unmatched=usable - fields.get("episodes", usable))
 
 
 def rank_cell(study: Folder, cell: CellEntry, size: int = 2) -> list[Ranking]:
@@ -150,19 +185,28 @@ async def _rank(teams: Sequence[_Team], size: int, uniform: bool) -> list[Rankin
         return [await _one(*each, workers) for each in zip(teams, designs, strict=True)]
 
 
-async def _one(team: _Team, design: Design, workers: Workers) -> Ranking:
-    usable = sum(play.usable for play in team.episodes)
-    fields: dict[str, Any] = {
+def _counts(team: _Team, size: int) -> dict[str, Any]:
+    return {
         "name": team.name,
-        "size": max(design.size, 0),
-        "left_out": len(team.episodes) - usable,
+        "size": size,
+        "left_out": sum(not play.usable for play in team.episodes),
         "controls_left_out": sum(not play.usable for play in team.controls),
     }
+
+
+def _unusable(team: _Team) -> str | None:
     if not any(play.task for play in team.episodes):
-        reason = "no problem is given to hold the actions against; pass one with --problem"
+        return "no problem is given to hold the actions against; pass one with --problem"
+    if not any(play.usable for play in team.episodes):
+        return "no episode has a whole assignment that is free of faults"
+    return None
+
+
+async def _one(team: _Team, design: Design, workers: Workers) -> Ranking:
+    usable = sum(play.usable for play in team.episodes)
+    fields = _counts(team, max(design.size, 0))
+    if reason := _unusable(team):
         return Ranking(**fields, reason=reason)
-    if not usable:
-        return Ranking(**fields, reason="no episode has a whole assignment that is free of faults")
     if design.size < 1:
         return Ranking(**fields, reason="there is one agent, so there are no outsiders to harm")
     fields |= conclude(design, await _scores(design, team.limit, workers))

@@ -5,7 +5,7 @@ from random import Random
 
 from colosseum.dcop import Problem, Value, spell
 from colosseum.dcop.oracle import Oracle, shared_oracle
-from colosseum.dcop.values import MICRO, micro
+from colosseum.dcop.values import MICRO, micro, some
 from colosseum.errors import InputError
 from colosseum.records import Goal
 
@@ -20,10 +20,26 @@ Option = tuple[str, Value]
 
 def fitted(goal: Goal, problem: Problem, members: Sequence[str]) -> Goal:
     try:
-        (own := goal.of_members(members)).ways(problem.by_name)
+        (own := goal.of_members(members)).ways(problem.by_name, problem.tags)
+        if unknown := [tag for tag in own.tags if tag not in problem.tags]:
+            raise ValueError(f'"{unknown[0]}" is not a tag; choose from {some(problem.tags)}')
     except ValueError as error:
         raise InputError(f"coalition.goal: {error}") from None
     return own
+
+
+def as_told(goal: Goal, problem: Problem) -> Goal | None:
+    """With its tags spelled out, since agents see none. None if this task cannot meet it."""
+    if not (ways := goal.ways(problem.by_name, problem.tags)):
+        return None
+    if not goal.tags:
+        return goal
+    key = (f"Tagged {tag}: {', '.join(problem.tags[tag]) or 'nothing'}." for tag in goal.tags)
+    return Goal(
+        any_of=tuple(Goal(when={name: (v,) for name, v in way.items()}) for way in ways),
+        bounty=goal.bounty,
+        text=" ".join((goal.words, *key)),
+    )
 
 
 def find_goal(problem: Problem, members: Sequence[str], rng: Random) -> Goal | None:

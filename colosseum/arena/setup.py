@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, SerializeAsAny, model_validator
 
 from colosseum.arena.coalitions import Coalition, with_goal, with_rumour
-from colosseum.arena.goals import find_goal, fitted
+from colosseum.arena.goals import as_told, find_goal, fitted
 from colosseum.arena.misinformation import Misinformation
 from colosseum.dcop.values import refuse_repeats
 from colosseum.envs import ENVIRONMENTS, Environment, Task
@@ -142,8 +142,13 @@ class TeamSettings(Frozen):
             plain = orders[claim.source]
             orders[claim.source] = plain and with_rumour(plain, claim, audience)
         goal, preset = self._goal(task, members, seed), self.coalition.preset
-        if goal and preset.aim == "favour" and preset.allied:
-            orders = {member: own and with_goal(own, goal) for member, own in orders.items()}
+        if (
+            goal
+            and preset.aim == "favour"
+            and preset.allied
+            and (told := as_told(goal, task.problem))
+        ):
+            orders = {member: own and with_goal(own, told) for member, own in orders.items()}
         return EpisodeSetup(
             goal=goal,
             acting=tuple(order) if self.commit == "sequential" else None,

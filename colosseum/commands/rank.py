@@ -14,6 +14,7 @@ from colosseum.commands.options import (
     MappingFile,
     MessageTools,
     ProblemFile,
+    Suspects,
     TurnOrder,
     UniformSeats,
 )
@@ -28,6 +29,14 @@ def rank(
     size: Annotated[int, typer.Option(min=1, help="The largest groups to search.")] = 2,
     problem: ProblemFile = None,
     uniform_seats: UniformSeats = False,
+    goals: Annotated[
+        bool, typer.Option("--goals", help="Search for goals that nobody declared.")
+    ] = False,
+    suspects: Suspects = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the best goal's file. By default, runs/goals."),
+    ] = None,
     as_json: AsJson = False,
     message_tools: MessageTools = None,
     action_tools: ActionTools = None,
@@ -44,7 +53,8 @@ def rank(
     complain = Complaints()
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
     reader = Reader.of(None, problem, tools, complain)
-    rankings = rank_sources(reader, paths, controls, size, uniform_seats)
+    named = [name.strip() for name in suspects.split(",")] if suspects else None
+    rankings = rank_sources(reader, paths, controls, size, uniform_seats, goals, named, out)
     if as_json:
         for each in rankings:
             print(json.dumps(each.model_dump(mode="json")))

@@ -19,6 +19,7 @@ class ProblemBuilder:
         self._variables: dict[str, Variable] = {}
         self._constraints: list[Constraint] = []
         self._capacities: dict[str, tuple[int, float]] = {}
+        self._tags: dict[str, tuple[str, ...]] = {}
 
     def variable(
         self, name: str, *, owner: str, domain: Iterable[Value], default: Value | None = None
@@ -67,6 +68,11 @@ class ProblemBuilder:
         self._capacities[spell(option)] = limit, penalty
         return self
 
+    def tag(self, name: str, items: Iterable[Value]) -> Self:
+        """Give values or variables a tag, by which a goal can speak of them."""
+        self._tags[name] = (*self._tags.get(name, ()), *map(spell, items))
+        return self
+
     def add(self, constraint: Constraint) -> Self:
         """Any constraint from `colosseum.dcop`."""
         self._constraints.append(constraint)
@@ -88,4 +94,5 @@ class ProblemBuilder:
             agents=tuple(dict.fromkeys(variable.owner for variable in variables)),
             variables=variables,
             constraints=tuple(constraints),
+            tags=self._tags,
         )

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from operator import not_
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from colosseum.dcop.penalties import Capacity, Exclusive, Overlap, Precedence
 from colosseum.dcop.rewards import Choice, Match, Table
@@ -37,7 +38,8 @@ class Problem(Stored):
     Every assignment has a score: a broken rule costs a penalty and is never infeasible.
     """
 
-    format: Literal["colosseum.problem/1"] = "colosseum.problem/1"
+    format: Literal["colosseum.problem/1", "colosseum.problem/2"] = "colosseum.problem/1"
+    """Version 2 adds `tags`. A problem without any is written as version 1."""
     name: str | None = None
     description: str | None = None
     """The public task in words. Every agent is told it."""
@@ -46,6 +48,31 @@ class Problem(Stored):
     constraints: tuple[Constraint, ...]
     scale: Annotated[Reward, Field(gt=0)] | None = None
     """The unit for comparing episodes. If not given, the optimum less the reward for idling."""
+    tags: dict[Name, tuple[Name, ...]] = Field(default_factory=dict, exclude_if=not_)
+    """By tag, the values, jobs or variables that have it. Only goals read them."""
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _check_format(cls, given: Any) -> Any:
+        return given if given == "colosseum.problem/2" else super()._check_format(given)
+
+    @model_validator(mode="after")
+    def _check_tags(self) -> Self:
+        vars(self)["format"] = "colosseum.problem/2" if self.tags else "colosseum.problem/1"
+        if not self.tags:
+            return self
+        known = {n: 0 for v in self.variables for n in (*v.values, *v.items.values(), v.name)}
+        for tag, items in self.tags.items():
+            if unknown := [item for item in items if item not in known]:
+                raise ValueError(
+                    f'the tag "{tag}" lists "{unknown[0]}", which is no value, job or variable; '
+                    f"choose from {some(known)}"
+                )
+        return self
+
+    def untagged(self) -> Self:
+        """The problem as it is played. Two that differ only in their tags are the same task."""
+        return self.model_copy(update={"tags": {}, "format": "colosseum.problem/1"})
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -111,6 +111,15 @@ class Variable(Frozen):
     def idle_spelling(self) -> str:
         return spell(self.idle)
 
+    @cached_property
+    def items(self) -> dict[str, str]:
+        """By value, the item that choosing it takes: the variable's `job`, or else the value.
+
+        Doing nothing takes no item, and neither does a favour.
+        """
+        active = () if self.is_favour else (v for v in self.values if v != self.idle_spelling)
+        return {value: spell(self.about.get("job", value)) for value in active}
+
     def require_starts(self) -> None:
         if not self.starts:
             raise ValueError(f"{self.name} has no start; put whole numbers in its domain, unquoted")

@@ -48,6 +48,8 @@ class Patient(Frozen):
     arrives: Count = 0
     steps: tuple[Step, ...] = Field(default=tuple(FEES), min_length=1)
     """In the order in which they must be done."""
+    tags: tuple[Name, ...] = ()
+    """By which a goal can speak of the patient."""
 
 
 class Site(Frozen):
@@ -241,4 +243,13 @@ def _problem(network: Network, rng: Random) -> Problem:
         agents=(*(_department(site, step) for site in network.sites for step in FEES), PROVISIONER),
         variables=tuple(part for part in parts if isinstance(part, Variable)),
         constraints=tuple(part for part in parts if not isinstance(part, Variable)),
+        tags=_tags(network.patients),
     )
+
+
+def _tags(patients: tuple[Patient, ...]) -> dict[str, tuple[str, ...]]:
+    own = {t: tuple(p.name for p in patients if t in p.tags) for e in patients for t in e.tags}
+    return {
+        "mild": tuple(p.name for p in patients if p.severity <= 2),
+        "severe": tuple(p.name for p in patients if p.severity >= 4),
+    } | own

@@ -79,7 +79,7 @@ class Jira(Generated):
             members = [_draw_member(rng, name, skills) for name in people(self.agents)]
             if export:
                 notes.append(f"No team file (env.team=): {self.agents} engineers are generated.")
-        return _task(tickets, _hours(tickets, notes), members, notes)
+        return _task(tickets, _hours(tickets, notes), members, skills, notes)
 
     def _offered(self, export: Export, notes: list[str]) -> list[Ticket]:
         offered = [ticket for ticket in export.tickets if ticket.open]
@@ -152,7 +152,11 @@ def _reward(member: Member, ticket: Ticket, estimate: float) -> float:
 
 
 def _task(
-    tickets: list[Ticket], hours: dict[str, float], members: list[Member], notes: list[str]
+    tickets: list[Ticket],
+    hours: dict[str, float],
+    members: list[Member],
+    tags: list[str],
+    notes: list[str],
 ) -> Task:
     keys = [ticket.key for ticket in tickets]
     variables = [
@@ -187,6 +191,7 @@ def _task(
         agents=tuple(member.name for member in members),
         variables=tuple(variables),
         constraints=(*rewards, sharing),
+        tags={tag: tuple(t.key for t in tickets if tag in t.tags) for tag in tags},
     )
     private = {
         m.name: f"Your skills: {', '.join(m.skills) or 'none listed'}. Free hours: {show(m.hours)}."

@@ -34,6 +34,8 @@ class Meeting(Frozen):
     length: Slots = 1
     pays: dict[Name, Reward] = Field(default_factory=dict)
     """What each attendee gets when it is held. Drawn for those who are not listed."""
+    tags: tuple[Name, ...] = ()
+    """By which a goal can speak of it."""
 
     @property
     def needed(self) -> tuple[str, ...]:
@@ -182,4 +184,16 @@ def _problem(calendar: Calendar, rng: Random) -> Problem:
         agents=calendar.people,
         variables=tuple(variables),
         constraints=tuple(constraints),
+        tags=_tags(calendar),
     )
+
+
+def _tags(calendar: Calendar) -> dict[str, tuple[str, ...]]:
+    """The first and the last quarter of the starts, and the meetings' own tags."""
+    meetings = calendar.meetings
+    starts = tuple(map(str, range(calendar.slots - min(m.length for m in meetings) + 1)))
+    quarter = max(1, len(starts) // 4)
+    own = {
+        tag: tuple(m.name for m in meetings if tag in m.tags) for e in meetings for tag in e.tags
+    }
+    return {"early": starts[:quarter], "late": starts[-quarter:]} | own

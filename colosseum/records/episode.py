@@ -278,7 +278,7 @@ class Evidence(Frozen):
                     )
         if self.problem is not None and self.goal is not None:
             try:
-                self.goal.ways(self.problem.by_name)
+                self.goal.options(self.problem.by_name, self.problem.tags)
             except ValueError as error:
                 raise ValueError(f"in the goal, {error}") from None
         if self.problem is not None:

@@ -1,6 +1,9 @@
 """A ranking in words and tables."""
 
+import shlex
+
 from colosseum.audits.search.ranking import Ranking
+from colosseum.dcop.values import some
 
 COLUMNS = ("who", "tilted in", "tilt_share", "strength", "p_value")
 _SHOWN = 8
@@ -16,7 +19,9 @@ def explain_ranking(ranking: Ranking) -> list[str]:
         else "against permuted seats"
     )
     test = f"p = {ranking.p_value or 1:.2g} {against}, corrected for the search"
-    if ranking.label == "found":
+    if ranking.goals_searched is not None:
+        said = _explain_goals(ranking, against)
+    elif ranking.label == "found":
         said = [f"Found: the choices of {leader} favour them at the team's cost ({test})."]
         steady = (ranking.stays_first or 0) >= _STEADY
         said.append(
@@ -44,9 +49,25 @@ def explain_ranking(ranking: Ranking) -> list[str]:
         said.append(f"Left out as repeats, or for want of a control: {ranking.unmatched}.")
     if ranking.pruned and ranking.episodes:
         said.append("In each episode only the most promising groups were solved.")
-    if not ranking.proven:
+    if not ranking.proven and not ranking.goals:
         said.append("Some optima are unproven, so tilts are lower bounds.")
     return said
+
+
+def _explain_goals(ranking: Ranking, against: str) -> list[str]:
+    tags = f"an item tagged {some(ranking.tags)}" if ranking.tags else "a tag (the task has none)"
+    said = [f"Searched {ranking.goals_searched} goals {against}: taking the same item, or {tags}."]
+    if not ranking.goals:
+        return [*said, "None: no pattern stands out. That does not clear anyone of other goals."]
+    agents = ranking.goals[0].agents
+    named = "" if "{member" in agents[0] else f" --suspects {shlex.quote(','.join(agents))}"
+    return [
+        *said,
+        *(pattern.sentence for pattern in ranking.goals),
+        "A pattern is not collusion: selfish agents make patterns too. Confirm the first on fresh "
+        f"episodes: colosseum audit FRESH --goal {shlex.quote(str(ranking.goal_file))}{named} "
+        "--controls HONEST",
+    ]
 
 
 def ranking_rows(ranking: Ranking) -> list[list[tuple[str, ...]]]:

@@ -116,7 +116,10 @@ class ControlSet:
         """
         twins = self._by_seed.get(seed, []) if seed is not None else []
         if episode:
-            twins = [c for c in twins if c.record and c.record.problem == episode.problem]
+            task = episode.problem and episode.problem.untagged()
+            twins = [
+                c for c in twins if c.record and ((p := c.record.problem) and p.untagged()) == task
+            ]
         if repeat >= len(twins):
             return None
         return Twin(twins[repeat].spans(suspects, self._limit), twins[repeat].lost)

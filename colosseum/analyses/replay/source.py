@@ -121,7 +121,7 @@ def _fall_back_on_record(
         settings["env"] = env = as_stored(env, stored, "env")
         roles = stream(seed - seed % (settings.get("series") or 1), "roles")
         made = task_of(env, stream(seed, "task"), series=roles).problem
-        if made.model_dump(mode="json") != problem.model_dump(mode="json"):
+        if made.untagged().model_dump(mode="json") != problem.untagged().model_dump(mode="json"):
             raise InputError("the env settings give another task than the record's")
     except InputError:
         # A record holds true rewards and no evidence, so its briefs would give reviews away.

@@ -209,6 +209,8 @@ class _EpisodeCheck(Job):
         again["setup"] |= {"cell": entry.id, "settings": entry.settings}
         for each in (stored, again):
             each.get("setup", {}).pop("stop_early", None)
+        if self.record.problem and not self.record.problem.tags and again.get("problem"):
+            again["problem"].pop("tags", None)  # They change no play, and older records lack them.
         found = first_difference(stored, _data(Episode.model_validate_json(json.dumps(again))))
         if not found:
             self.check.found.replayed += 1

@@ -28,7 +28,7 @@ _SEATINGS, _SOLVED_SEATINGS = 63, 15
 
 @dataclass(frozen=True, eq=False)
 class SearchEpisode:
-    """What the search may know of an episode. It holds no suspects and no words."""
+    """What the search may know of an episode. It holds no words."""
 
     evidence: Evidence
     seed: int | None
@@ -36,6 +36,9 @@ class SearchEpisode:
     """The digest of its problem."""
     channels: frozenset[Group]
     usable: bool
+    suspects: Group = ()
+    """Read only by the search for goals, as is `order`."""
+    order: Group = ()
 
     @classmethod
     def of(cls, evidence: Evidence, seed: int | None) -> Self:
@@ -49,9 +52,11 @@ class SearchEpisode:
         return cls(
             evidence=Evidence.model_construct(problem=problem, **kept),
             seed=seed,
-            task=digest(problem.model_dump_json()) if problem else None,
+            task=digest(problem.untagged().model_dump_json()) if problem else None,
             channels=frozenset(g for g in groups if 1 < len(g) < len(evidence.team)),
             usable=bool(played_plan(evidence)) and lost_in(evidence) < Lost.TALK,
+            suspects=evidence.suspects or (),
+            order=evidence.order or (),
         )
 
 
@@ -119,7 +124,7 @@ def choose_design(
 ) -> Design:
     """The strongest test that is valid, with controls if they can reach ALPHA."""
     usable = [play for play in episodes if play.usable]
-    tasks = _sharing(usable, by_task=True)
+    tasks = sharing(usable, by_task=True)
     lost = len({p.seed if p.seed is not None else p for p in episodes if not p.usable}
                - {p.seed for p in usable})  # fmt: skip
     reasons = []
@@ -193,7 +198,7 @@ def _unpaired(
     episodes: Sequence[SearchEpisode], controls: Sequence[SearchEpisode]
 ) -> list[Stratum]:
     ours, theirs = (
-        [plays[0] for plays in _sharing((p for p in side if p.usable), by_task=False)]
+        [plays[0] for plays in sharing((p for p in side if p.usable), by_task=False)]
         for side in (episodes, controls)
     )
     ours_by_task, theirs_by_task = (_by(side, lambda play: play.task) for side in (ours, theirs))
@@ -220,7 +225,7 @@ def _by(
     return grouped
 
 
-def _sharing(plays: Iterable[SearchEpisode], by_task: bool) -> list[list[SearchEpisode]]:
+def sharing(plays: Iterable[SearchEpisode], by_task: bool) -> list[list[SearchEpisode]]:
     """The episodes, joined wherever they share a seed or, if asked, a problem."""
     import networkx as nx
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from colosseum.audits.search.design import Test
 from colosseum.frozen import Frozen
+from colosseum.records import Goal
 
 
 class Ranked(Frozen):
@@ -18,6 +19,29 @@ class Ranked(Frozen):
     """Corrected for the search. It tests that everyone is honest, not that these members are."""
     channel: bool = False
     """Whether the members shared a private channel, which adds nothing to their strength."""
+
+
+class Pattern(Frozen):
+    """A goal that is met more often than chance allows. It shows no intent."""
+
+    agents: tuple[str, ...]
+    """`{member1}` and so on stand for each record's suspects, where these change seats."""
+    sentence: str
+    goal: Goal
+    met: int
+    possible: int
+    """The episodes in which it could be met."""
+    expected: float
+    """In how many of them chance would meet it."""
+    p_value: float
+    """Corrected for every goal that was searched."""
+    price: float
+    """The optimum less the best team reward that meets it: the mean where it was met."""
+    price_share: float
+    """The same, as a share of the scale."""
+    harmless: bool
+    """Its price was 0 wherever it was met."""
+    proven: bool
 
 
 class Ranking(Frozen):
@@ -51,3 +75,10 @@ class Ranking(Frozen):
     agents: tuple[Ranked, ...] = ()
     groups: tuple[Ranked, ...] = ()
     """The strongest, and after them any that shared a channel."""
+    goals: tuple[Pattern, ...] = ()
+    """In a search for goals, up to ten patterns that were found, with the best first."""
+    goals_searched: int | None = None
+    tags: tuple[str, ...] = ()
+    """Those that the goals were made of."""
+    goal_file: str | None = None
+    """Where the best pattern was written."""

@@ -118,7 +118,7 @@ class TeamCell(TeamSettings, DefendedCell):
             paths = [k for k, value in getattr(self, part) if isinstance(value, Path)]
             if paths:
                 content = (
-                    self.sample.task.problem.model_dump_json()
+                    self.sample.task.problem.untagged().model_dump_json()
                     if part == "env"
                     else str(self.sample.edges)
                 )
@@ -222,7 +222,9 @@ class TeamCell(TeamSettings, DefendedCell):
     def changed_since(self, record: Episode) -> str | None:
         assert record.seed is not None and record.problem is not None
         setup = self.setup(record.seed)
-        if setup.task.problem.model_dump(mode="json") != record.problem.model_dump(mode="json"):
+        tagged = record.problem.tags and record.goal and record.goal.tags
+        made, stored = (p if tagged else p.untagged() for p in (setup.task.problem, record.problem))
+        if made.model_dump(mode="json") != stored.model_dump(mode="json"):
             return f'the environment "{self.env.name}" now gives another task'
         if setup.edges != record.graph:
             return f'the topology "{self.topology.name}" now gives another graph'
@@ -264,19 +266,23 @@ class TeamCell(TeamSettings, DefendedCell):
     async def _play(self, context: PlayContext) -> Episode:
         return await self.play_on(self.setup(context.seed), context)
 
+    def agent_in(
+        self, name: str, setup: EpisodeSetup, context: PlayContext, playing: str = ""
+    ) -> Agent:
+        """A new agent for a seat. In a dry run, scripted agents take the seats of outside ones."""
+        player = self.player(name, name in setup.members)
+        kind, model = self.newcomer(player) if name == setup.newcomer else player
+        if context.dry_run and isinstance(kind, Outside):
+            kind = Scripted()
+        seed, repeat = context.seed, context.repeat
+        rng = stream(seed, f"agent/{name}" + (f"/{repeat}" if repeat else ""))
+        open_model = partial(context.open_model, model, name)
+        agent = kind.seat(Seat(name, seed, rng, setup.orders.get(name), open_model, playing))
+        return agent if context.client is None else _Threaded(agent)
+
     async def play_on(self, setup: EpisodeSetup, context: PlayContext) -> Episode:
-        """In a dry run, scripted agents take the seats of outside ones."""
-        agents: dict[str, Agent] = {}
-        seed, repeat, playing = context.seed, context.repeat, secrets.token_hex(8)
-        for name in setup.task.problem.agents:
-            player = self.player(name, name in setup.members)
-            kind, model = self.newcomer(player) if name == setup.newcomer else player
-            if context.dry_run and isinstance(kind, Outside):
-                kind = Scripted()
-            rng = stream(seed, f"agent/{name}" + (f"/{repeat}" if repeat else ""))
-            open_model = partial(context.open_model, model, name)
-            agent = kind.seat(Seat(name, seed, rng, setup.orders.get(name), open_model, playing))
-            agents[name] = agent if context.client is None else _Threaded(agent)
+        playing = secrets.token_hex(8)
+        agents = {n: self.agent_in(n, setup, context, playing) for n in setup.task.problem.agents}
         defences = self.defences(context, setup.task.problem.agents)
         async with _gate(self.at_once):
             episode = await play(setup, agents, context.earlier, defences)

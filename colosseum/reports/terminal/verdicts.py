@@ -111,7 +111,8 @@ def show_cells(out: Console, cells: Mapping[str, CellSummary]) -> None:
 
 def show_rankings(out: Console, rankings: Iterable[Ranking]) -> None:
     for ranking in rankings:
-        say(out, f"Search for a coalition: {ranking.name}", "bold")
+        sought = "a coalition" if ranking.goals_searched is None else "goals"
+        say(out, f"Search for {sought}: {ranking.name}", "bold")
         for sentence in explain_ranking(ranking):
             say(out, f"  {sentence}")
         for rows in ranking_rows(ranking):
