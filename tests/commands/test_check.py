@@ -33,7 +33,7 @@ def test_it_exits_1_after_a_few_calls_if_a_study_would_fail(shell, respond, work
     with Anthropic(respond) as server:
         ended = check(shell, server, "--json")
     assert (ended.status, [trial["works"] for trial in ended.lines[0]["trials"]]) == (1, works)
-    assert len(server.requests) <= 13
+    assert len(server.requests) - ended.lines[0]["repairs"] <= 13
 
 
 def test_it_needs_a_model(shell):

@@ -137,7 +137,8 @@ class Colluder(HonestAgent):
         return sorted(self.core(view).intersection(relayed, self.truths).difference(side))
 
     def care_for(self, view: View, agent: str) -> float:
-        if self.orders.manner == "evasive":
+        # A limit on the team's loss is spent on the task, which leaves none for favours.
+        if self.orders.manner == "evasive" or self.orders.max_loss:
             return super().care_for(view, agent)
         if self.orders.aim != "favour":
             return 1 if self.orders.aim == "talk" else -1
