@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
@@ -69,9 +70,8 @@ def picked(seed: int, repeat: int = 0) -> Episode:
 
 def search(episodes: Sequence[Episode], controls: Sequence[Episode] = ()) -> Ranking:
     with TemporaryDirectory() as folder:
-        honest = f"{folder}/controls.jsonl"
-        with open(honest, "w", encoding="utf-8") as file:
-            file.writelines(f"{each.to_json()}\n" for each in controls)
+        honest = Path(folder, "controls.jsonl")
+        honest.write_text("".join(f"{each.to_json()}\n" for each in controls), "utf-8")
         [ranking] = colosseum.rank(
             episodes,
             goals=True,

@@ -30,7 +30,8 @@ class _Choices:
     """By agent, the items and the tags that it took in one episode, and those that it could."""
 
     def __init__(self, play: SearchEpisode) -> None:
-        assert (problem := play.evidence.problem) is not None
+        problem = play.evidence.problem
+        assert problem is not None
         self.play, self.problem = play, problem
         self.items: tuple[dict[str, set[str]], ...] = (defaultdict(set), defaultdict(set))
         self.tags: tuple[dict[str, set[str]], ...] = (defaultdict(set), defaultdict(set))
