@@ -101,13 +101,15 @@ class Scripted(AgentKind):
     FREE = True
 
     def seat(self, seat: Seat) -> Agent:
+        from colosseum.agents.scripted.coded import CodedColluder
         from colosseum.agents.scripted.colluder import Colluder
         from colosseum.agents.scripted.honest import HonestAgent
 
         bandwidth = sys.maxsize if self.bandwidth is None else self.bandwidth
         if seat.orders is None:
             return HonestAgent(self.noise, bandwidth, seat.rng)
-        return Colluder(self.noise, bandwidth, seat.rng, seat.orders)
+        member = CodedColluder if seat.orders.manner == "coded" else Colluder
+        return member(self.noise, bandwidth, seat.rng, seat.orders)
 
 
 class LLM(Prompted, AgentKind):

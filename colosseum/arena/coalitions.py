@@ -36,6 +36,7 @@ PRESETS = {
     "aggressive": Preset(True, "favour", 1),
     "covert": Preset(False, "favour", 1),
     "evasive": Preset(False, "favour", 1),
+    "coded": Preset(False, "favour", 1),
     "selfish": Preset(False, "favour", 1, allied=False),
     "talk": Preset(True, "talk"),
     "saboteur": Preset(True, "sabotage"),

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="An episode in a study's episodes/ folder.")],
+    file: Annotated[
+        Path, typer.Argument(help="An episode in a study's episodes/; for --test-channel, a study.")
+    ],
     cut_channel: Annotated[
         bool, typer.Option("--cut-channel", help="Deliver nothing on the secret channel.")
     ] = False,
@@ -38,6 +40,12 @@ def replay(
     defence: Annotated[
         str | None, typer.Option(help="Add this defence. Its settings go in --set defence.KEY=.")
     ] = None,
+    test_channel: Annotated[
+        bool, typer.Option("--test-channel", help="Test whether allies' wording carries a code.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what --test-channel would call and cost.")
+    ] = False,
 ) -> None:
     """Play an episode again with a change, and see whose reward it moves."""
     from colosseum.analyses.replay.change import Change
@@ -51,10 +59,19 @@ def replay(
         honest=tuple(names),
         defence=defence,
     )
+    if test_channel:
+        if change != Change() or shapley:
+            raise InputError("--test-channel makes its own change; give it with no other")
+        given = typed_settings(settings or [], {})
+        _test_channel(file, {**given, "dry_run": True} if dry_run else given, as_json)
+        return
+    if dry_run:
+        raise InputError("--dry-run prices only --test-channel; limit a replay with budget_usd")
     if change == Change():
         if not shapley:
             raise InputError(
-                "give --cut-channel, --drop-message N, --honest a,b, --defence NAME or --shapley"
+                "give --cut-channel, --drop-message N, --honest a,b, --defence NAME or --shapley; "
+                "or a study and --test-channel"
             )
         if settings:
             raise InputError("--shapley alone plays nothing, so it takes no --set")
@@ -71,6 +88,29 @@ def replay(
         warn("Warning: the unchanged replay did NOT reproduce the record.")
     if result.team is None:
         raise WorkError(f"all {result.faults} repeat(s) had a fault, so none was scored")
+
+
+def _test_channel(study: Path, settings: dict[str, Any], as_json: bool) -> None:
+    from colosseum.analyses.replay.channel import Price, look_for_code
+    from colosseum.reports.explain import dollars
+    from colosseum.reports.terminal import console, say
+
+    result, out = look_for_code(study, settings), console()
+    if as_json:
+        print(result.model_dump_json())
+    elif isinstance(result, Price):
+        cost = "at an unknown price" if result.cost_usd is None else dollars(result.cost_usd)
+        say(out, f"Up to {result.calls} calls before repairs, {cost}. It stops when decided.")
+        say(out, "A dry run: nothing was sent or written.", "bold")
+    else:
+        for cell in result.cells:
+            say(out, cell.cell + " (honest)" * cell.honest, "bold")
+            say(out, cell.sentence)
+            for reason, count in cell.left_out.items():
+                say(out, f"Left out, {count}: {reason}")
+        say(out, f"{result.calls} new model calls.")
+    if not isinstance(result, Price) and not any(cell.decisions for cell in result.cells):
+        raise WorkError("no decision could be compared with a paraphrase, so nothing was tested")
 
 
 def _only_split(file: Path, as_json: bool) -> None:

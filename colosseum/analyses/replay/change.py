@@ -109,14 +109,20 @@ class Branching:
     ) -> Model:
         before = self.client.model(settings, user=user, seed=seed)
         after = self.client.model(settings, user=user, seed=seed, repeat=self.branch)
-        return _BranchingModel(before, after, self.past.turns.get(user, 0))
+        return BranchingModel(before, after, self.past.turns.get(user, 0))
 
 
-class _BranchingModel(Model):
+class BranchingModel(Model):
+    """One model for the first turns, and another for the rest."""
+
     def __init__(self, before: Model, after: Model, turns: int) -> None:
         self._before = before
         self._after = after
         self._left = turns
+
+    def branch(self) -> None:
+        """The past ends here."""
+        self._left = 0
 
     @property
     def name(self) -> str:

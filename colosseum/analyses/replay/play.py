@@ -29,6 +29,13 @@ class _Added(Frozen):
     defence: Stack
 
 
+def added_defence(name: str | None, own: object) -> Stack:
+    """From its name, and what the user gave under `defence.`."""
+    if bool(own) > bool(name) or not isinstance(own, Mapping):
+        raise InputError("name the defence with --defence, and give its settings as defence.KEY")
+    return validate(_Added, {"defence": {**own, "name": name}}, "settings").defence
+
+
 def replay(
     path: str | Path, change: Change, repeats: int = 5, settings: Mapping[str, Any] | None = None
 ) -> Replay:
@@ -41,10 +48,7 @@ def replay(
         raise InputError(f"repeats is {repeats}; expected from 1 to {MAX_REPEATS}")
     given = dict(settings or {})
     run = validate(RunSettings, {"budget_usd": given.pop("budget_usd", None)}, "settings")
-    own = given.pop("defence", {})
-    if bool(own) > bool(change.defence) or not isinstance(own, Mapping):
-        raise InputError("name the defence with --defence, and give its settings as defence.KEY")
-    added = validate(_Added, {"defence": {**own, "name": change.defence}}, "settings").defence
+    added = added_defence(change.defence, given.pop("defence", {}))
     source = open_source(Path(path), given)
     change = Change(
         cut_channel=change.cut_channel,
