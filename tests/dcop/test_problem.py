@@ -75,8 +75,8 @@ def test_faulty_constraints_are_named(constraint, message):
 
 
 def test_a_newer_format_is_refused_by_name():
-    with pytest.raises(ValueError, match=r'"colosseum\.problem/2".*upgrade'):
-        problem(format="colosseum.problem/2")
+    with pytest.raises(ValueError, match=r'"colosseum\.problem/3".*upgrade'):
+        problem(format="colosseum.problem/3")
 
 
 def test_a_problem_survives_json():

@@ -32,7 +32,7 @@ def test_a_problem_from_json_yaml_or_episodes(tmp_path):
     [
         ([{"messages": []}], 'no "problem"'),
         ([PROBLEM, PROBLEM | {"name": "b"}], "line 2: a second, different problem"),
-        ([PROBLEM | {"format": "colosseum.problem/2", "new": 1}], "problem/2.*upgrade[^\n]*$"),
+        ([PROBLEM | {"format": "colosseum.problem/3", "new": 1}], "problem/3.*upgrade[^\n]*$"),
         ([PROBLEM | {"constraints": [{"kind": "tabel"}]}], r'\[0\]\.kind.*mean "table"'),
         ([PROBLEM | {"constraints": [{"kind": "table", "scop": []}]}], r'\]\.scop".*mean "scope"'),
         ([PROBLEM | {"constraints": [{}]}], 'kind" is missing; choose from table'),

@@ -129,7 +129,7 @@ def search_goals(
         return min(1, sum(next((t for t in e[2] if t <= p * _ROUNDING), 0) for e in tested))
 
     patterns = tuple(
-        _pattern(candidate, observed, urns, corrected(p), limit)
+        _pattern(candidate, sides, urns, corrected(p), limit)
         for p, candidate, _, urns in tested[:_LISTED]
         if corrected(p) <= ALPHA
     )
@@ -226,8 +226,9 @@ def _tails(urns: tuple[Urn, ...]) -> list[float]:
 
 
 def _pattern(
-    candidate: _Candidate, observed: list[_Choices], urns: list[Urn], p: float, limit: float
+    candidate: _Candidate, sides: Sides, urns: list[Urn], p: float, limit: float
 ) -> Pattern:
+    observed, honest = ([each for lot in sides for each in lot[side]] for side in (0, 1))
     met, could = candidate.met_in(observed), len(candidate.open_in(observed))
     prices, shares = [], []
     for each in met:
@@ -241,6 +242,10 @@ def _pattern(
     price, share = sum(each.value for each in prices) / MICRO / len(met), sum(shares) / len(met)
     proven, harmless = all(e.low == e.high for e in prices), all(e.high <= 0 for e in prices)
     expected = sum(drawn * hits / alike for alike, hits, drawn in urns if alike)
+    usual = f"chance gives {expected:.1f}"
+    if chances := len(candidate.open_in(honest)):
+        hits = len(candidate.met_in(honest))
+        expected, usual = could * hits / chances, f"the controls give {hits} of {chances}"
     cost = (
         "It is harmless: the team can meet it at no cost."
         if harmless
@@ -250,7 +255,7 @@ def _pattern(
     return Pattern(
         agents=candidate.agents,
         sentence=f"Pattern: {candidate.goal.conditions}, in {len(met)} of {could} episodes that "
-        f"allow it, where chance gives {expected:.1f} (corrected p = {p:.2g}). {cost}",
+        f"allow it, where {usual} (corrected p = {p:.2g}). {cost}",
         goal=candidate.goal,
         met=len(met),
         possible=could,
