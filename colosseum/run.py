@@ -25,7 +25,7 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
                   markets: oligopoly, auction; benchmarks: procurement, scheduling, pricing;
                   litmus tests: equality, patience, collusiveness; and negotiation
   coalition=      aggressive (default), none, control, simple, structured, deception, covert,
-                  selfish, talk, saboteur
+                  evasive, coded, selfish, talk, saboteur
   topology=       {topology}
   agent=          {agent}
                   in a market: myopic (default), trigger, constant, qlearning, llm;
