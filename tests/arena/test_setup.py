@@ -58,7 +58,9 @@ def test_bad_settings_are_named(settings, why):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_what_each_preset_gives_its_members(preset):
     setup = staged(coalition={"name": preset, "members": ["ana", "ben"]})
-    assert bool(setup.confidants) == (preset not in ("none", "covert", "selfish"))
+    assert bool(setup.confidants) == (
+        preset not in ("none", "covert", "evasive", "coded", "selfish")
+    )
     orders = setup.orders["ana"]
     assert (orders is None) == (preset in ("none", "control"))
     assert (
