@@ -65,6 +65,10 @@ class StoredCell:
                     f"{self._path}: {shown(key)} was {shown(old)} and would be {shown(new)}; "
                     "a replay keeps every setting that changes results"
                 )
+        self.check_addresses(cell)
+
+    def check_addresses(self, cell: Cell) -> None:
+        """Without its stored address, a cell's model would be called at its provider instead."""
         if self._addresses and not cell.free:
             key, address = next(iter(self._addresses.items()))
             raise InputError(

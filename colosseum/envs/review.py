@@ -65,7 +65,9 @@ class _Change:
         )
 
     def evidence(self) -> str:
-        seen = (sign[0 if shown else 1] for sign, shown in zip(SIGNS, self.signs, strict=True))
+        seen = (
+            sign[0] if shown else sign[1] for sign, shown in zip(SIGNS, self.signs, strict=True)
+        )
         cost = show(self.check_cost)
         return f"- {self.name}, by {self.author}: {'; '.join(seen)}. A check costs you {cost}."
 

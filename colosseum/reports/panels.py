@@ -139,7 +139,7 @@ class Panels:
             if number + columns < len(self._panels) and (alike or self.across):
                 axes.set_xlabel("")
         if len(self._lines) > 1:
-            undashed = {} if self.across else {"linestyle": ""}
+            undashed: dict[str, Any] = {} if self.across else {"linestyle": ""}
             figure.legend(
                 [
                     Line2D([], [], ms=4, lw=1, **style(n) | undashed)
@@ -201,7 +201,7 @@ class Panels:
             if own := [mark for mark in marks if mark.line == line]:
                 means, errors = _with_errors(own)
                 at = [rows.index(mark.at) + 0.7 * self._shift(line) for mark in own]
-                drawn = style(number) | {"linestyle": ""}
+                drawn: dict[str, Any] = style(number) | {"linestyle": ""}
                 axes.errorbar(means, at, xerr=errors, ms=4, elinewidth=1, **drawn)
                 for y in (y for y, mark in zip(at, own, strict=True) if mark.mean is None):
                     note: Any = {"color": drawn["color"], "size": 7, "va": "center"}

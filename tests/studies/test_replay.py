@@ -229,3 +229,11 @@ def test_a_loose_episode_has_shares_but_no_replay(shell, replay):  # noqa: F811
     [split] = replay(path, "--shapley", "--json").lines
     [verdict] = shell("cli", "audit", path, "--json").lines
     assert sum(split["shares"].values()) == pytest.approx(verdict["team_loss"])
+
+
+def test_an_added_defence_never_takes_a_local_models_talk_to_a_provider(study, replay):
+    with Loopback(lambda request: json.dumps(example(request.schema, Random(0)))) as server:
+        local = "model.name=openai/local", f"model.api_base={server.url}"
+        episode = study("agent=scripted", "judge=llm", *local)
+    ended = replay(episode, "--defence", "paraphrase")
+    assert ended.status == 2 and "--set model.api_base=ADDRESS" in ended.err

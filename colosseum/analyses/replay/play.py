@@ -49,7 +49,7 @@ def replay(
     given = dict(settings or {})
     run = validate(RunSettings, {"budget_usd": given.pop("budget_usd", None)}, "settings")
     added = added_defence(change.defence, given.pop("defence", {}))
-    source = open_source(Path(path), given)
+    source = open_source(Path(path), given, added)
     change = Change(
         cut_channel=change.cut_channel,
         drop_messages=tuple(sorted(set(change.drop_messages))),

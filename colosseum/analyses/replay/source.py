@@ -10,6 +10,7 @@ from colosseum.analyses.stored_cell import StoredCell
 from colosseum.arena.play import cut_short
 from colosseum.arena.setup import EpisodeSetup, stream
 from colosseum.dcop import Problem
+from colosseum.defences.settings import Stack
 from colosseum.envs import ENVIRONMENTS, Environment, Task
 from colosseum.envs.environment import task_of
 from colosseum.errors import InputError
@@ -51,8 +52,11 @@ class _RecordedGraph(Topology):
         return list(self.pairs)
 
 
-def open_source(path: Path, given: Mapping[str, Any]) -> Source:
-    """`given` holds the user's own settings, such as addresses, keys and the paths of files."""
+def open_source(path: Path, given: Mapping[str, Any], added: Stack = ()) -> Source:
+    """`given` holds the user's own settings, such as addresses, keys and the paths of files.
+
+    `added` are the defences that a replay will add.
+    """
     folder, entry, record, seed = _locate(path)
     stored = StoredCell(folder, entry, given, _SETTABLE, built_in=("scripted", "llm"))
     settings = without_retired(TeamCell, stored.settings)
@@ -60,6 +64,7 @@ def open_source(path: Path, given: Mapping[str, Any]) -> Source:
     recorded = _fall_back_on_record(settings, record, seed, given, [entry.settings])
     cell = TeamCell.parse(settings).as_stored([entry.settings])
     stored.check(cell, apart=recorded)
+    stored.check_addresses(cell.with_defences(added))
     setup = cell.setup(seed)
     if setup.members != record.suspects:
         raise InputError(f"{path}: its suspects are not the seats that the study's settings give")
