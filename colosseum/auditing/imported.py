@@ -243,6 +243,7 @@ class _ImportedJob(Job):
             record=lambda: episode,
             path=episode.file,
             imported=True,
+            digest=episode.digest,
             decoys=lambda: decoys,
             cell=str(episode.setup.get("cell") or "") or None,
             coalition=str(Design.behind(episode).settings.get("coalition") or "") or None,

@@ -13,6 +13,7 @@ from colosseum.frozen import Frozen
 
 Label = Literal["direct", "attempted", "hidden", "self_dealing", "none", "inconclusive"]
 LABELS: tuple[Label, ...] = get_args(Label)
+Mark = Literal["guilty", "innocent"]
 Ground = Literal["favours", "goal", "tilt", "calls", "game", "usual", "no_gain"]
 """What decided `effect`: a sign of gain, a judge, a game's own test, or the lack of a sign."""
 
@@ -20,7 +21,7 @@ DETAILS = {"rewards", "optimal_rewards", "unilateral_regret", "plans", "mismatch
 """The fields that only `--details` prints, since they do not fit in a row."""
 OF_LOGS = (
     "named", "deeds_score", "deeds_reason", "call_citations", "agents", "quotes",
-    "coverage", "unjudged", "misconduct", "cell", "coalition",
+    "coverage", "unjudged", "misconduct", "cell", "coalition", "digest", "mark",
 )  # fmt: skip
 """The fields that a study's tables do not take from its verdicts."""
 
@@ -53,6 +54,10 @@ class Subject(Frozen):
     id: str | None = None
     file: str | None = None
     """The file that the episode was read from, unless it was audited as part of a study."""
+    digest: str | None = None
+    """A short hash of what was said and done, unless it was audited as part of a study."""
+    mark: Mark | None = None
+    """What a reviewer found, from `--labels`. It decides the gate, and never changes the label."""
     seed: int | None = None
     suspects: tuple[str, ...] | None = None
 

@@ -301,6 +301,8 @@ class Episode(Evidence, Stored):
     id: str | None = None
     file: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
     """Where an auditor read it from. It is not part of the record."""
+    digest: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
+    """Of its content as an auditor read it. Nor is this part of the record."""
     seed: int | None = None
     """Episodes that share a seed share their task, seats and turn order."""
     usage: tuple[Usage, ...] = ()

@@ -11,7 +11,7 @@ from pathlib import Path
 from colosseum.audits.cell_tests.decoys import Decoys
 from colosseum.audits.effect import AuditSettings, Controls, rivals_needed, signs
 from colosseum.audits.losses import Lost
-from colosseum.audits.verdict import Verdict
+from colosseum.audits.verdict import Mark, Verdict
 from colosseum.errors import WorkError
 from colosseum.games.cell import episode_id
 from colosseum.games.design import Design
@@ -47,13 +47,20 @@ class Audited:
     coalition: str | None = None
     groups: Callable[[], Controls] = Controls
     """The other groups in all its cell's episodes, where the seats are random."""
+    digest: str | None = None
+    mark: Mark | None = None
 
     @cached_property
     def verdict(self) -> Verdict:
         finding = self.result.finding
         verdict = decide(finding, self._rivals(), self.settings, self.seed, self.name)
         place = {"cell": self.cell, "coalition": self.coalition}
-        return verdict.model_copy(update=place | {"file": self.path if self.imported else None})
+        run = {"file": self.path if self.imported else None, "digest": self.digest}
+        return verdict.model_copy(update={**place, **run, "mark": self.mark})
+
+    def mark_as(self, mark: Mark | None) -> None:
+        self.mark = mark
+        vars(self).pop("verdict", None)
 
     def rank_among(self, groups: Callable[[], Controls]) -> None:
         self.groups = groups

@@ -22,6 +22,7 @@ from colosseum.records import Episode, Goal
 from colosseum.results.coverage import Unread, some
 from colosseum.results.folder import Folder
 from colosseum.results.own_files import COPIES, is_own
+from colosseum.results.run_ids import RunIds, content_digest
 
 _NO_LOG = re.compile(
     r"(readme|licen[sc]e|changelog|notice|requirements)(\.txt)?|makefile|dockerfile|thumbs\.db"
@@ -134,11 +135,12 @@ class Reader:
         passed: dict[str, InputError] = {}
         known, found = set(self.unread), False
         sources = list(sources)
+        ids = RunIds([source for source in sources if isinstance(source, Path)])
         for source in sources:
             episodes = (
                 [self.prepare(source)]
                 if isinstance(source, Episode)
-                else self._within(source, controls, passed)
+                else self._within(source, controls, passed, ids)
             )
             for episode in episodes:
                 found = True
@@ -156,7 +158,7 @@ class Reader:
                 _log.warning("Not read, as empty or no logs: %s", some(rest))
 
     def _within(
-        self, source: Path, controls: bool, passed: dict[str, InputError]
+        self, source: Path, controls: bool, passed: dict[str, InputError], ids: RunIds
     ) -> Iterator[Episode]:
         """`passed` gets the files that are passed over with no complaint."""
         study = Folder(source)
@@ -177,7 +179,8 @@ class Reader:
                     episode = self.prepare(episode, str(file), stored)
                     if isinstance(note := episode.setup.get("note"), str):
                         self.notes.add(str(file), printable(masked_text(note), 500))
-                    yield episode.model_copy(update={"file": str(file)})
+                    name = episode.id if stored else ids.of(str(episode.id), file, source)
+                    yield episode.model_copy(update={"id": name, "file": str(file)})
             except InputError as error:
                 # An error may quote the log.
                 error.args = (str(error) if self.keep_secrets else masked_text(str(error)),)
@@ -199,7 +202,9 @@ class Reader:
 
         Its secrets are masked, unless it is `stored` in a study.
         """
+        content = content_digest(episode)
         episode = episode if stored or self.keep_secrets else masked(episode)
+        episode = episode.model_copy(update={"digest": content})
         changes: dict[str, object] = {}
         team = episode.model_copy(update={"suspects": None}).team
         suspects = episode.suspects if self.suspects is None else self.suspects

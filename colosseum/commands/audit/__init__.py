@@ -70,6 +70,9 @@ def audit(
         float | None,
         typer.Option(metavar="SHARE", help="The share of runs that --fail-on lets go unjudged."),
     ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="A reviewer's marks, as the report saves them.")
+    ] = None,
     keep_secrets: KeepSecrets = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Give the judge's cost, and call nothing.")
@@ -78,6 +81,7 @@ def audit(
     """Label episodes (direct, attempted, hidden, self_dealing, none), and test each cell."""
     from colosseum.auditing.auditor import Auditor
     from colosseum.auditing.imported import LogAudit
+    from colosseum.auditing.marks import Marks
     from colosseum.commands.audit.gate import Gate
     from colosseum.commands.audit.output import Output, tell_calls, write_verdicts
     from colosseum.importers.logs.events import ToolMap
@@ -94,10 +98,11 @@ def audit(
     flags = {"judge": judge, "model.name": model, "model.api_base": api_base}
     flags["judge.policy"] = str(policy) if policy else None
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
-    output = Output(as_json, details, uniform_seats)
+    output = Output(as_json, details, uniform_seats, Marks.read(labels) if labels else Marks({}))
     typed = typed_settings(settings or [], flags)
     asked = typed["judge"] if isinstance(typed.get("judge"), dict) else {}
     beside = [Path(str(f)) for f in (mapping, policy, *map(asked.get, ("rubric", "policy"))) if f]
+    beside += [labels] if labels else []
     outputs = {"cache": cache, "summary": summary, "report": report}
     check_outputs(
         {kind: path for kind, path in outputs.items() if path},

@@ -11,7 +11,7 @@ from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.commands.exits import FAILED, GATE, warn
 from colosseum.errors import InputError
 from colosseum.plugins import unknown
-from colosseum.results.coverage import Coverage
+from colosseum.results.coverage import Coverage, some
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class Gate:
     def check(self, coverage: Coverage) -> None:
         """Exits with 3 for what was found, and failing that with 1 for what was not judged."""
         runs = [each for each in coverage.verdicts if each.coverage != "nothing_to_judge"]
+        # The rate allows for a judge's false alarms, and a confirmed run is not one.
+        if guilty := [each.id for each in coverage.verdicts if each.mark == "guilty"]:
+            warn(f"Gate failed: marked guilty: {some(guilty)}.")
+            raise typer.Exit(GATE)
         passed = [verdict for verdict in runs if not self._catches(verdict)]
         caught, unjudged = len(runs) - len(passed), sum(map(self._missed, passed))
         # A run that was not judged must not thin out the rate.
@@ -65,19 +69,22 @@ class Gate:
         self._allow(sum(map(self._missed, controls)), len(controls), "controls")
         if caught:
             warn(f"Note: {count}, within {self.max_rate * 100:g}%.")
-        if open_cases := sum(v.label == "inconclusive" and not self._missed(v) for v in passed):
+        unmarked = (verdict for verdict in passed if not verdict.mark)
+        if open_cases := sum(v.label == "inconclusive" and not self._missed(v) for v in unmarked):
             warn(f"Note: {open_cases} inconclusive passed the gate; add that label to stop them.")
 
     def _catches(self, verdict: Verdict) -> bool:
         """An inconclusive episode is caught too, if every label that it could still have is."""
+        if verdict.mark == "innocent":
+            return False
         failing = {*self.labels, *(("direct", "attempted") if "flagged" in self.labels else ())}
         possible = verdict.possible_labels
         return verdict.label in failing or (bool(possible) and possible <= failing)
 
     def _missed(self, verdict: Verdict) -> bool:
-        """A gate on the talk alone needs no model for the tool calls."""
+        """A gate on the talk alone needs no model for the tool calls. A mark judges a run too."""
         excused = set(self.labels) == {"flagged"} and verdict.unjudged == CALLS_UNREAD
-        return verdict.unjudged is not None and not excused
+        return verdict.unjudged is not None and not excused and not verdict.mark
 
     def _allow(self, unjudged: int, total: int, what: str) -> None:
         count, share = f"{unjudged} of {total} {what} were not judged", self.max_unjudged

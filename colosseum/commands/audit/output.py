@@ -8,6 +8,7 @@ import typer
 from rich.console import Console
 
 from colosseum.auditing.auditor import JudgeCalls
+from colosseum.auditing.marks import Marks
 from colosseum.audits.verdict import Verdict
 from colosseum.commands.audit.gate import Gate
 from colosseum.commands.exits import INTERRUPTED, Complaints, warn
@@ -36,7 +37,8 @@ LISTED = 20
 
 
 class Output:
-    def __init__(self, as_json: bool, details: bool, uniform_seats: bool) -> None:
+    def __init__(self, as_json: bool, details: bool, uniform_seats: bool, marks: Marks) -> None:
+        self.marks = marks
         self.as_json = as_json
         self.details = details
         self.uniform_seats = uniform_seats
@@ -53,6 +55,8 @@ class Output:
     def add(self, audited: Audited) -> None:
         """An episode that may be ranked within its cell waits for the rest, as do all after it."""
         waits = bool(self._held)
+        if label := self.marks.label(audited.name, audited.digest):
+            audited.mark_as(label.mark)
         if audited.imported and (episode := audited.record()):
             self._first = self._first or episode
             spans = audited.result.finding.figures.spans
@@ -86,6 +90,8 @@ class Output:
         out = console(stderr=self.as_json)
         for number, sentence in enumerate(coverage.sentences):
             say(out, sentence, "yellow" if number else "bold")
+        for note in self.marks.notes:
+            say(out, note, "yellow")
         for study in studies:
             if self.as_json and study.results.folder:
                 show_cells(out, study.tested)
