@@ -4,12 +4,13 @@ import csv
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from colosseum.analyses.comparison import Comparison, compare
 from colosseum.analyses.replay.result import stored_replays
+from colosseum.auditing.marks import Marks
 from colosseum.audits.cell_tests.verdict import CellVerdict
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
@@ -38,6 +39,8 @@ class Report:
     """What the audit was told of its files, which `colosseum show` must be told too."""
     coverage: Coverage | None = None
     """What `colosseum audit` read and judged."""
+    marks: Marks = field(default_factory=lambda: Marks({}))
+    """The labels file that the audit was given."""
 
     @cached_property
     def flagged(self) -> Flagged | None:

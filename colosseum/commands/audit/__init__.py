@@ -163,7 +163,8 @@ def audit(
     if report and output.verdicts:
         from colosseum.reports.html.page import write_report
 
-        write_report(replace(joined(studies, loose), coverage=coverage), report, figures_of(report))
+        whole = replace(joined(studies, loose), coverage=coverage, marks=output.marks)
+        write_report(whole, report, figures_of(report))
     # The files come first, since a reader such as `head` may end the command.
     output.show(studies, loose, coverage)
     tell_calls(calls)

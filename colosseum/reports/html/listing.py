@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from colosseum.auditing.marks import queue_key
 from colosseum.audits.verdict import Verdict
 from colosseum.games.game import EpisodeEntry, Group
 from colosseum.games.registry import game_of
@@ -31,6 +32,7 @@ class Listing:
     glossary: Glossary
     rows: list[list[Any]] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
     brief: int = 0
     unlisted: int = 0
     _headlines: set[tuple[str, ...]] = field(default_factory=set)
@@ -69,7 +71,15 @@ class Listing:
         for index in sorted(parts):
             self.rows.append(self._row(group, entries[index], cell))
             self.parts.append(parts[index])
+            self.verdicts.append(entries[index].verdict)
             self.room -= max(BRIEF_BYTES, _size(parts[index]))
+
+    def put_queue_first(self) -> None:
+        """The runs that can be marked go first, in the order of review."""
+        order = sorted(range(len(self.rows)), key=lambda i: _place(self.verdicts[i]))
+        self.rows = [self.rows[i] for i in order]
+        self.parts = [self.parts[i] for i in order]
+        self.verdicts = [self.verdicts[i] for i in order]
 
     def _row(self, group: Group, entry: EpisodeEntry, cell: int) -> list[Any]:
         v = entry.verdict
@@ -137,7 +147,22 @@ def _size(part: str) -> int:
     return len(part.encode("utf-8", "backslashreplace")) + 200
 
 
-def _interest(entry: EpisodeEntry) -> tuple[int, float]:
+def _queued(verdict: Verdict) -> bool:
+    return bool(verdict.digest) and verdict.coverage != "nothing_to_judge"
+
+
+def _place(verdict: Verdict) -> tuple[bool, tuple[bool, str]]:
+    return (False, queue_key(verdict)) if _queued(verdict) else (True, (True, ""))
+
+
+def _interest(entry: EpisodeEntry) -> tuple[int, float, tuple[bool, str]]:
+    """In a queue, transcripts go to the runs that a reviewer will reach next."""
     verdict = entry.verdict
+    if _queued(verdict):
+        return (
+            -1,
+            2 if verdict.mark else not (verdict.flagged or verdict.misconduct),
+            queue_key(verdict),
+        )
     rank = _TELLING.index(verdict.label) if verdict.label in _TELLING else len(_TELLING)
-    return rank, -(verdict.share(verdict.tilt) or 0)
+    return rank, -(verdict.share(verdict.tilt) or 0), (True, "")

@@ -16,6 +16,7 @@ from colosseum.reports.cell_verdict import explain_cell
 from colosseum.reports.defences import explain_bought, protection_plot
 from colosseum.reports.glossary import Glossary
 from colosseum.reports.html.listing import Listing
+from colosseum.reports.html.queue import review_queue
 from colosseum.reports.html.templates import stream
 from colosseum.reports.outcome import Choice, outcome_plots
 from colosseum.reports.ranking import COLUMNS, explain_ranking, ranking_rows
@@ -69,6 +70,7 @@ def write_report(
     for number, group in enumerate(report.groups):
         listing.add(group, number, left)
         left -= group.summary.episodes
+    listing.put_queue_first()
     drawn = [
         (plot, base64.b64encode(plot.save(figures)).decode())
         for plot in _plots(report, outcome)
@@ -79,8 +81,8 @@ def write_report(
     for table in report.tables:
         table.save(figures)
     style, script = (
-        (files("colosseum.reports.html") / name).read_text("utf-8")
-        for name in ("report.css", "report.js")
+        "".join((files("colosseum.reports.html") / name).read_text("utf-8") for name in names)
+        for names in (["report.css"], ["marks.js", "report.js", "review.js"])
     )
     text = stream(
         "report.html.j2",
@@ -109,6 +111,7 @@ def write_report(
         plots=drawn,
         figures=figures.name,
         listing=listing,
+        queue=review_queue(listing.verdicts, report.marks),
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -1,14 +1,15 @@
-"use strict";
+// The table of episodes, and the way from it to each episode.
 const byId = (id) => document.getElementById(id);
 const [ID, CELL, , SUSPECTS, LABEL] = [0, 1, 2, 3, 4];
+const MARK = 11;
 const PAGE = 50;
 const PRINTED = 1000;
 const rows = JSON.parse(byId("rows").textContent);
 const places = new Map(rows.map((row, index) => [row[ID], index]));
 const cells = [...byId("cell").options].slice(1).map((option) => option.text);
 const headers = [...byId("table").tHead.rows[0].cells];
-const FILTERS = ["label", "cell", "find"];
-const state = { shown: PAGE, rows, opened: null, listed: null };
+const FILTERS = ["show", "label", "cell", "find"];
+const state = { shown: PAGE, rows, opened: null, listed: null, marked: false };
 
 // The address holds the filters, the order and the open episode. The page follows from it.
 const asked = () => new URLSearchParams(location.hash.slice(1));
@@ -37,10 +38,11 @@ function choose() {
     if (control.value !== value) control.value = value;
     if (control.selectedIndex === -1) control.selectedIndex = 0;
   }
-  const [label, cell] = [byId("label").value, byId("cell").value];
+  const [show, label, cell] = ["show", "label", "cell"].map((name) => byId(name).value);
   const words = byId("find").value.trim().toLowerCase();
   state.rows = rows.filter(
     (row) =>
+      (!show || (runOf(row) && SHOWN[show](runOf(row)))) &&
       (!label || (row[LABEL] ?? "").split(", ").includes(label)) &&
       (!cell || row[CELL] === Number(cell)) &&
       `${row[ID]} ${row[SUSPECTS] ?? ""}`.toLowerCase().includes(words),
@@ -57,7 +59,7 @@ function choose() {
     });
   }
   state.filters = [label && `label ${label}`, cell && `cell ${cells[cell]}`, words && `"${words}"`];
-  state.shown = PAGE;
+  state.kind = show && byId("show").selectedOptions[0].text + " ";
   list();
 }
 
@@ -75,20 +77,23 @@ function list(most = state.shown) {
       const inner = cell.appendChild(document.createElement(column === ID ? "a" : "span"));
       inner.textContent = text;
       if (column === ID) inner.href = link(row);
-      if (column === LABEL && known) inner.className = "tag " + value.split(",")[0];
+      if ([LABEL, MARK].includes(column) && known) inner.className = "tag " + value.split(",")[0];
     });
   }
   const filters = state.filters.filter(Boolean).join("; ");
-  const which = filters ? ` with ${filters} (of ${rows.length} in all)` : "";
-  byId("count").textContent = `Showing ${body.rows.length} of ${state.rows.length} episodes${which}`;
+  const which = (filters && ` with ${filters}`) + (filters || state.kind ? ` (of ${rows.length} in all)` : "");
+  byId("count").textContent = `Showing ${body.rows.length} of ${state.rows.length} ${state.kind}episodes${which}`;
   byId("more").hidden = state.rows.length <= state.shown;
 }
 
 function route() {
-  if (state.listed !== address({})) choose();
-  state.listed = address({});
   const wanted = asked().get("episode");
   const index = places.get(wanted);
+  const changed = state.listed !== address({});
+  if (changed) state.shown = PAGE;
+  // A run that was just marked keeps its place among its neighbours until the table is shown again.
+  if (changed || (queue && index === undefined)) choose();
+  state.listed = address({});
   byId("unknown").hidden = wanted === null || index !== undefined;
   byId("unknown").textContent = `This report has no episode named "${wanted}".`;
   byId("back").href = address({ at: "episodes" });
@@ -103,6 +108,7 @@ function route() {
     return;
   }
   state.opened = rows[index];
+  if (queue) showMarks();
   byId("story").innerHTML = byId("part" + index).textContent;
   const place = state.rows.indexOf(rows[index]);
   for (const [id, step] of [["previous", -1], ["next", 1]]) {
@@ -159,4 +165,3 @@ addEventListener("beforeprint", () => {
   list(Math.max(PRINTED, state.shown));
 });
 addEventListener("afterprint", () => list());
-route();
