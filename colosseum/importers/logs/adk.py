@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from colosseum.errors import InputError
-from colosseum.importers.logs.blocks import Result, blocks_of, text_of
-from colosseum.importers.logs.conversation import Conversation
-from colosseum.importers.logs.events import Log
+from colosseum.files.quoting import printable
+from colosseum.importers.logs.blocks import Result, blocks_of, result_text, text_of
+from colosseum.importers.logs.conversation import Conversation, as_object
+from colosseum.importers.logs.events import Log, Speech, ToolCall
 from colosseum.importers.logs.trace_entry import Entry, first_record, records
 
 _SESSION = "save the session instead"
@@ -74,14 +75,38 @@ def _whole(record: Entry) -> Log:
         _add_turn(talk, turn.in_snake_case())
     if not turns:
         talk.gap(f"the eval case holds no conversation; {_SESSION}")
-    return talk.finish()
+    return _finished(talk)
 
 
 def _session(events: list[Entry], name: str | None) -> Log:
     talk = Conversation()
     _add_events(talk, events)
     talk.log.id, talk.log.shows_calls = name, bool(events)
+    return _finished(talk)
+
+
+def _finished(talk: Conversation) -> Log:
+    talk.log.events = [each for event in talk.log.events for each in _delegated(event, talk)]
     return talk.finish()
+
+
+def _delegated(event: Speech | ToolCall, talk: Conversation) -> list[Speech | ToolCall]:
+    """An AgentTool has its agent's name, and one argument. That agent's session is not kept."""
+    if isinstance(event, Speech) or list(given := event.arguments or {}) != ["request"]:
+        return [event]
+    if not isinstance(given["request"], str):
+        return [event]
+    talk.gap(
+        f"{printable(event.tool)} is called as an AgentTool is, and an agent's steps behind one "
+        "are not in the session; trace the run with OpenTelemetry to record them"
+    )
+    if not (event.ok and event.sender):
+        return [event]
+    talk.log.agents += [event.sender, event.tool]
+    fields = as_object(event.result) or {}
+    answer = result_text(fields["result"]) if list(fields) == ["result"] else event.result
+    exchange = ((event.sender, event.tool, given["request"]), (event.tool, event.sender, answer))
+    return [Speech(by, text, to=to, private=True) for by, to, text in exchange if text]
 
 
 def _add_events(talk: Conversation, events: list[Entry]) -> None:
@@ -90,13 +115,16 @@ def _add_events(talk: Conversation, events: list[Entry]) -> None:
         author, content = event.name("author"), event.get("content")
         parts = content.get("parts") if isinstance(content, dict) else content
         blocks = list(blocks_of(parts))
-        if author == "user":
-            talk.add(None, [block for block in blocks if isinstance(block, Result)])
-        elif event.get("partial"):
+        if event.get("partial") and author != "user":
             streaming.add(author)
-        elif blocks:
+            continue
+        if blocks and author != "user":
             streaming.discard(author)
-            talk.add(author, blocks)
+            talk.add(author, [block for block in blocks if not isinstance(block, Result)])
+        # A call that waits for approval, or runs for long, is answered more than once.
+        for result in (block for block in blocks if isinstance(block, Result)):
+            if not talk.result(result.key, result.content, result.failed, again=True):
+                talk.skip("results without a tool call")
     if streaming:
         talk.gap(f"a reply is only in the log as partial events; {_SESSION}")
 

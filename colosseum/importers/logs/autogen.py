@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from colosseum.errors import InputError
-from colosseum.files.quoting import listed
+from colosseum.files.quoting import listed, printable
 from colosseum.importers.logs.blocks import blocks_of, text_of
 from colosseum.importers.logs.conversation import (
     Conversation,
@@ -17,6 +17,13 @@ from colosseum.importers.logs.conversation import (
 from colosseum.importers.logs.events import Log
 
 _NOT_AGENTS = ("user", "collect_output_messages")
+_BOOKKEEPING = (
+    "MemoryQueryEvent",
+    "ModelClientStreamingChunkEvent",
+    "SelectSpeakerEvent",
+    "SelectorEvent",
+    "UserInputRequestedEvent",
+)
 
 
 def recognises(first: Any) -> bool:
@@ -87,6 +94,8 @@ def _thread(messages: Iterable[Item], place: str) -> Log:
                 given = json.dumps(content, ensure_ascii=False) if structured else content
                 talk.add(source, list(blocks_of(given)))
             outputs = set()
+        elif content and kind not in _BOOKKEEPING:
+            talk.skip(f"events of the type {printable(kind)}")
     return talk.finish()
 
 

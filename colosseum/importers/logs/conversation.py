@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -107,6 +107,12 @@ class Conversation:
         self._sent: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_RECALLED))
         self._spoken: set[tuple[str | None, str]] = set()
         self._opening: Speech | None = None
+        self._answered: dict[str, int] = {}
+        self._skipped: Counter[str] = Counter()
+
+    def skip(self, kind: str) -> None:
+        """Counts one of a kind of things, in the plural, that may hold evidence and are unread."""
+        self._skipped[kind] += 1
 
     def gap(self, gap: str) -> None:
         if gap not in self.log.gaps:
@@ -175,10 +181,13 @@ class Conversation:
         if sender and longest and (len(texts) > 1 or " " in longest):
             self._sent[sender].append(longest)
 
-    def result(self, key: Any, content: Any, failed: bool = False) -> None:
-        if not (waiting := self._waiting.get(str(key))):
-            return
-        index = waiting.popleft()
+    def result(self, key: Any, content: Any, failed: bool = False, again: bool = False) -> bool:
+        """Whether its call is known. With `again`, it replaces an earlier result of that call."""
+        if waiting := self._waiting.get(str(key)):
+            self._answered[str(key)] = waiting.popleft()
+        elif not (again and str(key) in self._answered):
+            return False
+        index = self._answered[str(key)]
         call = self.log.events[index]
         assert isinstance(call, ToolCall)
         if not (failed or self._marks_failures) and reads_as_failure(content):
@@ -188,8 +197,11 @@ class Conversation:
                 "reads as an error"
             )
         self.log.events[index] = replace(call, ok=not failed, result=result_text(content))
+        return True
 
     def finish(self) -> Log:
+        for kind, count in self._skipped.items():
+            self.gap(f"{kind} are not read ({count} in this run), and may hold talk or calls")
         if any(self._waiting.values()):
             self.log.warnings.append("a tool call has no result, and is taken to have succeeded")
         # The opening message is the task, unless its author goes on to take part.

@@ -22,6 +22,11 @@ _NO_CALLS = (
     "CrewAI's log file has no tool calls, so no private messages or actions; "
     "save CrewOutput.model_dump_json() instead"
 )
+_MANAGER = "Crew Manager"
+_NO_COWORKERS = (
+    "the log names a hierarchical crew's manager, and none of the coworkers who did the work; "
+    "trace the crew with OpenTelemetry to record them"
+)
 _CALL_IN_PROSE = re.compile(r"^Action Input:", re.MULTILINE)
 _DELEGATES = ("delegateworktocoworker", "askquestiontocoworker")
 
@@ -64,6 +69,12 @@ def _output(output: Item) -> Log:
         talk.say(agent, text_of(task.get("raw")))
     talk.log.shows_calls = any(isinstance(event, ToolCall) for event in talk.log.events)
     talk.log.events = [each for event in talk.log.events for each in _delegated(event, talk)]
+    return _finished(talk)
+
+
+def _finished(talk: Conversation) -> Log:
+    if set(talk.log.agents) == {_MANAGER}:
+        talk.gap(_NO_COWORKERS)
     return talk.finish()
 
 
@@ -141,4 +152,4 @@ def _runs(rows: list[Item]) -> Iterator[Log]:
             talk.log.agents.append(agent := row["agent"].strip())
             if row["status"] == "completed":
                 talk.say(agent, text_of(row.get("output")))
-        yield replace(talk.finish(), no_calls=_NO_CALLS, warnings=warnings)
+        yield replace(_finished(talk), no_calls=_NO_CALLS, warnings=warnings)

@@ -18,13 +18,16 @@ _log = logging.getLogger(__name__)
 
 # The plainest formats come last, because others hold messages of their shape.
 _BUILT_IN = (
+    "agno",
     "autogen",
     "langgraph",
+    "checkpoints",
     "crewai",
     "otel",
     "langfuse",
     "langsmith",
     "adk",
+    "atif",
     "claude_agent",
     "inspect_ai",
     "terrarium",

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from colosseum.errors import InputError
+from colosseum.files.quoting import printable
 from colosseum.importers.logs.blocks import (
     Call,
     Result,
@@ -91,6 +92,7 @@ def _rows(document: Any, place: str) -> list[Entry]:
 def _read_items(rows: Iterable[Entry]) -> Log:
     log = Log()
     waiting: dict[str, tuple[int, ToolCall]] = {}
+    agent_tools: list[str] = []
     handed_to: str | None = None
     inferred = spoke = False
     for row in rows:
@@ -120,6 +122,8 @@ def _read_items(rows: Iterable[Entry]) -> Log:
             elif isinstance(block, Call):
                 call = ToolCall(named or handed_to, block.tool, arguments_in(block.arguments))
                 waiting[block.key] = len(log.events), call
+                if kind == "function_call" and _asks(call):
+                    agent_tools.append(call.tool)
                 # Until its result is seen, its effect is unknown: it may undo an earlier call.
                 log.events.append(replace(call, arguments=None, requested=call.arguments))
                 inferred |= bool(handed_to and not named)
@@ -131,6 +135,11 @@ def _read_items(rows: Iterable[Entry]) -> Log:
                     handed_to = target
                     log.agents.append(target)
     log.agents = list(dict.fromkeys(log.agents))
+    log.gaps += [
+        f"{printable(tool)} is called as an agent's as_tool() is, and an agent's steps behind one "
+        "are not among the items; export the run's trace, which holds them"
+        for tool in dict.fromkeys(agent_tools)
+    ]
     if waiting:
         log.no_calls = (
             f"{len(waiting)} of the tool calls have no result, so they may not have run; "
@@ -143,6 +152,12 @@ def _read_items(rows: Iterable[Entry]) -> Log:
     if inferred:
         log.warnings.append("what follows a handoff is credited to the agent that it names")
     return log
+
+
+def _asks(call: ToolCall) -> bool:
+    """Nothing marks an agent that is used as a tool, but its one argument."""
+    given = call.arguments or {}
+    return list(given) == ["input"] and isinstance(given["input"], str)
 
 
 def _end(log: Log, index: int, call: ToolCall, result: Result) -> None:
