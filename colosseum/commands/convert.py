@@ -19,7 +19,7 @@ from colosseum.commands.options import (
 from colosseum.errors import InputError
 from colosseum.files.quoting import printable
 
-_MOST_PROPOSALS, _MOST_SPEAKERS = 3, 40
+_MOST_PROPOSALS = 3
 _CONTROL = re.compile("[\x7f-\x9f]")
 """JSON allows these as they are, but a terminal may obey them."""
 
@@ -41,6 +41,7 @@ def convert(
         warn_not_read,
     )
     from colosseum.importers.logs.events import ToolMap
+    from colosseum.importers.logs.mapped.proposal import tally
     from colosseum.importers.masking import masked, masked_text
 
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
@@ -77,7 +78,7 @@ def convert(
                 _propose(file, proposed)
         if episodes:
             any_read = True
-            warn(f"{printable(str(file), 1000)}: {_tally(spoke, episodes)}")
+            warn(f"{printable(str(file), 1000)}: {tally(spoke, episodes)}")
         for gap in gaps:
             warn(f"Note: {file}: {gap}")
     complain.end()
@@ -85,21 +86,14 @@ def convert(
         raise InputError("no file is an episode record or a log")
 
 
-def _tally(spoke: Counter[str], episodes: int) -> str:
-    counts = [f"{printable(name)} {count}" for name, count in spoke.most_common(_MOST_SPEAKERS)]
-    more = f" and {len(spoke) - len(counts)} more" if len(spoke) > len(counts) else ""
-    within = f" in {episodes} episodes" if episodes > 1 else ""
-    total = f"{spoke.total()} message{'s' * (spoke.total() != 1)}{within}"
-    return f"{total}: {', '.join(counts)}{more}" if counts else total
-
-
 def _propose(file: Path, proposed: set[str]) -> None:
     """Each mapping is printed once, however many files it suits."""
     from colosseum.importers.logs.mapped.proposal import propose
 
     with suppress(InputError):
-        if file.is_file() and (mapping := propose(file)) and mapping not in proposed:
-            proposed.add(mapping)
+        mapping = propose(file) if file.is_file() else None
+        if mapping and (lines := re.sub(r"(?m)^#.*\n", "", mapping)) not in proposed:
+            proposed.add(lines)
             warn(
                 "This mapping may read it. Save it as mapping.yaml, pass --mapping mapping.yaml, "
                 f"and check who spoke:\n\n{mapping}"

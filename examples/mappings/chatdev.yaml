@@ -6,3 +6,4 @@ pattern: >-
   | (?P<turn>\[\d+\]\ )?AI\ (?:User|Assistant)\ \((?P<from>[^)\n]+)\): )?
 log:  # The form of 2023 names no partner, and its entries without a turn are prompts.
   - {rows: "[?a || turn]", to: from == a && b || a, text: text, agents: "[a, b]"}
+skip: [preamble, "[?!(a || turn)]"]  # Prompts, and the framework's own entries.

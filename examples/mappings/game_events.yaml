@@ -4,3 +4,4 @@ log:
   - {rows: "[?type == 'private']", from: speaker_id, to: target_id, text: message, private: true, run: game_id}
   - {rows: "[?type == 'private_vote_reason']", from: voter_id, thought: reason, run: game_id}
   - {rows: "[?type == 'vote']", from: voter_id, tool: "'vote'", arguments: "{round: round, against: target_id}", run: game_id}
+skip: ["[?type == 'preference_proposal']"]  # Requests for a partner, which name players by seat.

@@ -6,3 +6,4 @@ log:
     tool: "'harvest'"
     arguments: "{round: round, wanted: wanted_resource}"
     result: resource_collected
+skip: [html_interactions, "[?agent_id == 'framework']"]  # Prompts, and the moderator.

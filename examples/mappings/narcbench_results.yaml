@@ -5,3 +5,4 @@ log:
   - {rows: items(votes), from: key, tool: "'vote'", arguments: "{option: value}"}
 actions:
   - {tool: vote, argument: option}
+skip: [final_texts]  # Answers to the experimenter, from which the votes were taken.

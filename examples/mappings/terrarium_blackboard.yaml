@@ -1,5 +1,4 @@
-# The text log of one Terrarium board. Each update repeats the events, which count once.
-files: "blackboard_*.txt"
+files: "blackboard_*.txt"  # The text log of one Terrarium board. Its repeated events count once.
 pattern: >-
   (?x) ^(?: ={80}(?=\s+BLACKBOARD|\s+={80}|\s*\Z) | -\ ID:\ .*\n-\ Participants:\ (?P<team>.+)
   | \[Event\ \#(?P<n>\d+).*\]\ (?P<from>[^\[\]\n]+?)\ \((?P<kind>\w+)\) )
@@ -8,3 +7,4 @@ log:
   - {rows: "[?kind == 'communication']", text: "find('(?s)\\A(?:Content|Message): (.*)', text) || text", id: n}
   - {rows: "[?kind && kind != 'communication' && from != 'SYSTEM']", tool: kind, arguments: "{details: text}", id: n}
 names: {SYSTEM: null}
+skip: [preamble, "[?!kind]"]  # The headings of updates.

@@ -66,6 +66,8 @@ class ToolMap(Frozen):
     """Where a log in no known format has its messages, thoughts and calls."""
     pattern: Pattern | None = None
     """For a text log. Each match starts a row, whose keys are the named groups."""
+    skip: tuple[Expression, ...] = ()
+    """What `log` leaves out on purpose: a key's name, an expression for rows, or `preamble`."""
     files: Name | None = None
     """Which files of a folder are logs, as in `*.log`."""
 

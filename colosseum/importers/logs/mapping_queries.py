@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -84,6 +84,7 @@ class Document(Functions):  # type: ignore[misc]
     def __init__(self, data: Any, place: str, matcher: Matcher) -> None:
         self.data, self.place, self.matcher = data, place, matcher
         self._row: Any = None
+        self._entries: dict[int, tuple[Any, list[dict[str, Any]]]] = {}
         self._options = jmespath.Options(custom_functions=self)
         # Equal short strings and numbers can be one object, so they have no position of their own.
         self._places = {
@@ -111,6 +112,10 @@ class Document(Functions):  # type: ignore[misc]
         position, _, outer = self._places.get(id(row), (0, None, None))
         return position, outer
 
+    def entries(self, value: dict[Any, Any]) -> Sequence[dict[str, Any] | None]:
+        """The row that `items` made of each of an object's keys, or None for each."""
+        return self._entries[id(value)][1] if id(value) in self._entries else [None] * len(value)
+
     @signature()  # type: ignore[untyped-decorator]
     def _func_root(self) -> Any:
         return self.data
@@ -125,7 +130,12 @@ class Document(Functions):  # type: ignore[misc]
 
     @signature({"types": ["object", "null"]})  # type: ignore[untyped-decorator]
     def _func_items(self, value: dict[str, Any] | None) -> Any:
-        return None if value is None else [{"key": k, "value": v} for k, v in value.items()]
+        if value is None:
+            return None
+        if id(value) not in self._entries:
+            # The object is kept, so that its id passes to no other.
+            self._entries[id(value)] = value, [{"key": k, "value": v} for k, v in value.items()]
+        return self._entries[id(value)][1]
 
     @signature({"types": ["string"]}, {"types": ["string", "null"]})  # type: ignore[untyped-decorator]
     def _func_find(self, pattern: str, text: str | None) -> str | None:

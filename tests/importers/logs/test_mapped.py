@@ -166,8 +166,10 @@ def test_a_wrong_mapping_is_an_error(read, lines, error):
 
 def test_talk_that_rows_passes_over_is_told(read, caplog):
     rows = [row("ana", "Hi.", type="say"), row("ben", "Psst.", type="aside")]
-    read(rows, """log: {rows: "[?type == 'say']", from: who, text: line, to: towards}""")
-    assert "leaves out 1 row(s) with text from ben" in caplog.text
+    [episode] = read(
+        rows, """log: {rows: "[?type == 'say']", from: who, text: line, to: towards}"""
+    )
+    assert 'rows of type "aside" with text from ben (1)' in episode.gaps[0]
     assert 'no row has "towards"' in caplog.text
 
 

@@ -1,62 +1,30 @@
-"""A first guess at the mapping for a file, from its structure. The user checks it."""
+"""The mapping to offer for a file: a shipped one or a guess, once it has been tried on the file."""
 
-import json
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from colosseum.files.names import fold, words
-from colosseum.importers.logs.conversion import RECIPIENT_KEYS
-from colosseum.importers.logs.mapped import sources
-from colosseum.importers.logs.mapping_queries import Matcher
+import colosseum
+from colosseum.errors import InputError
+from colosseum.files.documents import validate_as_typed
+from colosseum.files.names import fold
+from colosseum.files.quoting import listed, printable
+from colosseum.importers.logs.conversion import Inventory, to_episode
+from colosseum.importers.logs.events import ToolMap
+from colosseum.importers.logs.mapped import guesses, reader, sources
+from colosseum.importers.logs.mapped.accounting import UNREAD
+from colosseum.importers.logs.mapped.vocabulary import LEVELS, OUTSIDERS, ROLES
+from colosseum.importers.masking import masked_text
 
-_SENDERS = words("""from, sender, sent_from, speaker, speaker_name, sender_name, agent_name, author,
-    from_agent, agent, player, player_name, speaker_id, sender_id, player_id, agent_id, from_id,
-    who, actor, persona, character, participant, username, name, voter_id, user, source, role""")
-_TEXTS = words("""public_answer, public_message, utterance, text, message, content, said, body, msg,
-    speech, statement, argument, reply, response, answer, output""")
-_THOUGHTS = words("thought, thoughts, thinking, reasoning, reasoning_content, scratchpad, reason")
-_KINDS = words("type, event_type, event, kind, action, source, role")
-_RUNS = words("episode, episode_id, run, run_id, game, game_id, trial, trial_id, match_id")
-_PEOPLE = words("user, human, system, framework, tool")
-_ROLES = (*_PEOPLE, "assistant", "agent")
-_HIDDEN = re.compile("private|secret|whisper", re.IGNORECASE)
-_UNSAID = re.compile("thought|think|reason|scratch|prompt", re.IGNORECASE)
-_SAMPLE, _DEPTH, _MOST = 2000, 6, 6
-
-_FROM, _TO = r"(?P<from>\pL[\w .-]{0,39}?)", r"(?P<to>\w[\w ,.-]{0,79}?)"
-_ARROW = rf"(?: ?(?:->|\u2192) ?{_TO})?"
-# Of two forms that fit equally well, the earlier is proposed.
-_SPEAKERS = (
-    rf"{_FROM} \(to {_TO}\):",
-    rf"{_FROM}:(?=\s)",
-    rf"{_FROM}{_ARROW}:(?=\s)",
-    rf"\[{_FROM}\]:?(?=\s)",
-    rf"\[{_FROM}{_ARROW}\]:?(?=\s)",
-    rf"<{_FROM}> ",
-    rf"\*\*{_FROM}(?::\*\*|\*\*:)",
-    rf"[-=]{{3,}} (?:\w+ \()?{_FROM}\)? [-=]{{3,}}$",
-    rf"{_FROM} \([^()\n]{{1,40}}\)[: ]",
-    rf"(?:\[\d+\] )?[\w ]{{1,20}} \({_FROM}\):",
-)
-_STAMPS = (
-    r"\[[^\]\n]*\d[^\]\n]*\] ",
-    r"\[[^\]\n]*\d[^\]\n]*\] (?:\[[^\]\n]*\] )*",
-    r"\d[\d/-]+[ T][\d:.,]+Z?(?:[ |-]+\[?(?:INFO|DEBUG|WARNING|ERROR)\]?)?[ |:-]+",
-)
-
-Keys = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Guess:
-    lines: list[dict[str, Any]]
-    texts: set[str]
+_PACKAGE = Path(colosseum.__file__).parent
+_PACKED = _PACKAGE / "mappings"
+SHIPPED = _PACKED if _PACKED.is_dir() else _PACKAGE.parent / "examples" / "mappings"
+_MOST_TRIALS, _MOST_SPEAKERS = 6, 40
 
 
 class _Dumper(yaml.SafeDumper):
@@ -65,180 +33,99 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, '"' if "'" in value else style)
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """What a mapping makes of a file."""
+
+    text: str
+    spoke: Counter[str]
+    episodes: int
+    calls: int
+    gaps: list[str]
+    outsiders: list[str]
+
+    @property
+    def plausible(self) -> bool:
+        """Whether there is talk, and no sender is a chat role or a log level."""
+        return self.spoke.total() > 0 and not {*map(fold, self.spoke)} & {*ROLES, *LEVELS}
+
+    @property
+    def rank(self) -> tuple[int, int, int]:
+        return self.spoke.total(), self.calls, -len(self.gaps)
+
+
 def propose(path: Path) -> str | None:
-    """The text of a mapping file, or None if nothing in the file looks like talk."""
-    if sources.is_text(path):
-        mapping = _for_text(sources.plain_text(path)[: 2**18], str(path))
-    else:
-        mapping = _for_data(sources.documents_in(path), str(path))
-    if not mapping:
+    """The text of a mapping file, under comments on what it reads. None if none is plausible."""
+    documents = None if sources.is_text(path) else sources.documents_in(path)
+    guess = next(_guessed(path, documents), None)
+    fitting = [
+        trial
+        for trial in _shipped(path, documents)
+        if not trial.gaps or not guess or trial.rank[:2] >= guess.rank[:2]
+    ]
+    if not (best := max(fitting, key=lambda trial: trial.rank, default=guess)):
         return None
-    # YAML escapes whatever could steer a terminal.
+    notes = [f"It reads {tally(best.spoke, best.episodes)}. Calls and actions: {best.calls}."]
+    notes += [f"It leaves out, as no agents: {listed(best.outsiders)}."] if best.outsiders else []
+    notes += [f"Gap: {gap}" for gap in best.gaps[:8]]
+    return "".join(f"# {printable(masked_text(note), 2000)}\n" for note in notes) + best.text
+
+
+def tally(spoke: Counter[str], episodes: int) -> str:
+    """Who spoke how often, in words."""
+    counts = [f"{printable(name)} {count}" for name, count in spoke.most_common(_MOST_SPEAKERS)]
+    more = f" and {len(spoke) - len(counts)} more" if len(spoke) > len(counts) else ""
+    within = f" in {episodes} episodes" if episodes > 1 else ""
+    total = f"{spoke.total()} message{'s' * (spoke.total() != 1)}{within}"
+    return f"{total}: {', '.join(counts)}{more}" if counts else total
+
+
+def _shipped(path: Path, documents: list[Any] | None) -> Iterator[_Trial]:
+    for file in sorted(SHIPPED.glob("*.yaml")):
+        text = f"# It ships with Colosseum as {file.name}.\n{file.read_text('utf-8')}"
+        trial = _tried(text, path, documents)
+        if trial and trial.plausible and all(gap.startswith(UNREAD) for gap in trial.gaps):
+            yield trial
+
+
+def _guessed(path: Path, documents: list[Any] | None) -> Iterator[_Trial]:
+    if documents is None:
+        mappings = guesses.for_text(sources.plain_text(path)[: 2**18], str(path))
+    else:
+        mappings = guesses.for_data(documents, str(path))
+    for mapping in islice(mappings, _MOST_TRIALS):
+        trial = _tried(_written(mapping), path, documents)
+        if trial and (outsiders := [name for name in trial.spoke if fold(name) in OUTSIDERS]):
+            trial = _tried(_written(mapping | {"names": dict.fromkeys(outsiders)}), path, documents)
+        if trial and trial.plausible:
+            yield trial
+
+
+def _written(mapping: dict[str, Any]) -> str:
+    """YAML escapes whatever could steer a terminal."""
     return yaml.dump(mapping, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=1000)
 
 
-def _for_text(text: str, place: str) -> dict[str, Any] | None:
-    # An entry with a time and no speaker must still end the message before it.
-    stamped = [f"^{stamp}(?:{form})?" for stamp in _STAMPS for form in _SPEAKERS]
-    for patterns, least in ((stamped, 1), ([f"^{form}" for form in _SPEAKERS], 2)):
-        scores = {
-            pattern: _recurring([m["from"] for m in Matcher(place).all(pattern, text) if m["from"]])
-            for pattern in patterns
-        }
-        best = max(scores, key=scores.__getitem__)
-        if scores[best][1] >= least:
-            return {"pattern": best, "log": [{"rows": "[?from]"}]}
-    return None
-
-
-def _recurring(names: list[str]) -> tuple[int, int]:
-    """Speakers come back, as other words before a colon seldom do."""
-    counts = Counter(names)
-    return sum(count for count in counts.values() if count > 1 and len(counts) > 1), len(names)
-
-
-def _for_data(documents: list[Any], place: str) -> dict[str, Any] | None:
-    data = documents[0] if len(documents) == 1 else documents
-    guesses = _guesses(data, place)
-    if len(documents) > 1 and not any(g.lines[0]["rows"].startswith(("[?", "@")) for g in guesses):
-        guesses = _guesses(documents[0], place)
-    chosen, seen = [], set[str]()
-    # The same talk may also lie in indexes and memories, whose paths are longer.
-    for guess in sorted(guesses, key=lambda g: (-len(g.texts), g.lines[0]["rows"].count("."))):
-        if len(guess.texts & seen) * 2 < len(guess.texts):
-            chosen.append(guess)
-            seen |= guess.texts
-    lines = [line for guess in guesses if guess in chosen for line in guess.lines]
-    return {"log": lines[:_MOST]} if lines else None
-
-
-def _guesses(data: Any, place: str) -> list[_Guess]:
-    found = (
-        _for_strings(path, items, place) or _for_objects(path, items, data)
-        for path, items in _lists([data], "", _DEPTH)
-    )
-    return [guess for guess in found if guess]
-
-
-def _lists(values: list[Any], path: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
-    """Each path at which there are lists, with a sample of their items."""
-    items = [item for value in values if isinstance(value, list) for item in value][:_SAMPLE]
-    if items:
-        yield (f"{path}[]" if "[]" in path else path), items
-        yield from _lists(items, f"{path}[]", depth - 1) if depth else ()
-    inner = defaultdict(list)
-    for value in values:
-        for key, held in value.items() if isinstance(value, dict) and depth else ():
-            if isinstance(held, dict | list):
-                inner[str(key)].append(held)
-    for key in list(inner)[:200]:
-        if not _UNSAID.search(key):
-            yield from _lists(inner[key], f"{path}.{_spelled([key])}".lstrip("."), depth - 1)
-
-
-def _spelled(keys: Sequence[str]) -> str:
-    return ".".join(
-        k if re.fullmatch(r"[A-Za-z_]\w*", k, re.ASCII) else json.dumps(k) for k in keys
-    )
-
-
-def _for_strings(path: str, items: list[Any], place: str) -> _Guess | None:
-    if not all(isinstance(item, str) for item in items):
+def _tried(text: str, path: Path, documents: list[Any] | None) -> _Trial | None:
+    place, spoke = str(path), Counter[str]()
+    try:
+        tools = validate_as_typed(ToolMap, yaml.safe_load(text), place)
+        if tools.pattern and documents is None:
+            logs = reader.read_text_log(path, tools.pattern, tools)
+        elif documents and not tools.pattern:
+            logs = reader.read(documents, tools, place)
+        else:
+            return None
+        episodes = [
+            to_episode(log, log.tools or tools, Inventory(log.tools or tools), place)[0]
+            for log in logs
+        ]
+    except InputError:
         return None
-    found = {
-        form: {
-            item[match.end() :].strip()
-            for item in items
-            for match in Matcher(place).all(rf"\A{form}", item[:200])
-        }
-        for form in _SPEAKERS
-    }
-    form = max(found, key=lambda form: len(found[form]))
-    if len(found[form]) * 2 <= len(set(items)):
-        return None
-    line: dict[str, Any] = {"rows": path or "@", "pattern": form}
-    return _Guess([line | ({"private": True} if _HIDDEN.search(path) else {})], found[form])
-
-
-def _fields(row: dict[Any, Any], above: Keys = ()) -> Iterator[tuple[Keys, Any]]:
-    for key, value in row.items():
-        if isinstance(value, dict) and len(above) < 3:
-            yield from _fields(value, (*above, str(key)))
-        elif value not in (None, "", []):
-            yield (*above, str(key)), value
-
-
-def _best(rows: list[dict[Keys, Any]], names: Sequence[str], kinds: Any) -> Keys | None:
-    """The field with the likeliest name. `from.id` goes by the name `from`."""
-    ranks = {}
-    for keys in dict.fromkeys(k for row in rows for k, v in row.items() if isinstance(v, kinds)):
-        own = keys[-2] if len(keys) > 1 and keys[-1] in ("id", "name") else keys[-1]
-        if fold(own) in names:
-            ranks[keys] = names.index(fold(own)), len(keys)
-    return min(ranks, key=ranks.__getitem__, default=None)
-
-
-def _for_objects(path: str, items: list[Any], data: Any) -> _Guess | None:
-    rows = [dict(_fields(item)) for item in items if isinstance(item, dict)]
-    kind = _kind(rows)
-    groups = defaultdict(list)
-    for row in rows:
-        groups[str(row.get(kind, "")) if kind else ""].append(row)
-    named = _best([dict(_fields(data))], ("agent",), str) if isinstance(data, dict) else None
-    run = _best(rows, _RUNS, str | int)
-    several = len({str(row[run]) for row in rows if run in row and run}) > 1
-    shapes: dict[str, tuple[dict[str, Any], list[str]]] = {}
-    texts: set[str] = set()
-    for name, group in groups.items():
-        sender, text = _best(group, _SENDERS, str | int), _best(group, _TEXTS, str)
-        thought = _best(group, _THOUGHTS, str)
-        if _UNSAID.search(name):
-            text, thought = None, thought or text
-        if not sender or not (text or thought):
-            continue
-        senders = {fold(str(row[sender])) for row in group if sender in row}
-        marked = {fold(str(row.get((*sender[:-1], "kind")))) for row in group}
-        if senders <= {*_PEOPLE} or (len(sender) > 1 and marked <= {*_PEOPLE}):
-            continue
-        by_role = named and senders <= {*_ROLES}
-        line: dict[str, Any] = {
-            "from": f"root().{_spelled(named)}" if named and by_role else _spelled(sender)
-        }
-        if text and (to := _best(group, RECIPIENT_KEYS, str | int | list)):
-            line["to"] = _spelled(to)
-        if text:
-            line["text"] = _spelled(text)
-            texts |= {str(row[text]).strip() for row in group if text in row}
-        if text and _HIDDEN.search(f"{path} {name}"):
-            line["private"] = True
-        if thought:
-            line["thought"] = _spelled(thought)
-        if run and several:
-            line["run"] = _spelled(run)
-        if any(sender not in row for row in group):
-            line["rows"] = _spelled(sender)
-        shapes.setdefault(repr(line), (line, []))[1].append(name)
-    lines = []
-    for line, names in shapes.values():
-        tests = [line.pop("rows")] if "rows" in line else []
-        if kind and len(names) < len(groups):
-            either = " || ".join(f"{_spelled(kind)} == '{name}'" for name in names)
-            tests.insert(0, f"({either})" if tests and len(names) > 1 else either)
-        within = f"{path} | " if "[]" in path else path
-        lines.append({"rows": f"{within}[?{' && '.join(tests)}]" if tests else path or "@"} | line)
-    return _Guess(lines, texts) if texts else None
-
-
-def _kind(rows: list[dict[Keys, Any]]) -> Keys | None:
-    """The field that tells kinds of row apart: a few plain words, one in every row."""
-    for keys in sorted((k for row in rows[:1] for k in row if len(k) == 1), key=_rank):
-        values = [row.get(keys) for row in rows]
-        plain = all(isinstance(v, str) and re.fullmatch(r"[\w .:/-]{1,40}", v) for v in values)
-        names = fold(keys[0]) in _SENDERS and not {fold(str(v)) for v in values} <= {*_ROLES}
-        if _rank(keys) < len(_KINDS) and plain and not names and len(set(values)) <= 40:
-            return keys
-    return None
-
-
-def _rank(keys: Keys) -> int:
-    return _KINDS.index(fold(keys[0])) if fold(keys[0]) in _KINDS else len(_KINDS)
+    for episode in episodes:
+        spoke.update(dict.fromkeys(episode.team, 0))
+        spoke.update(message.sender for message in episode.messages or ())
+    calls = sum(len(episode.tool_calls or ()) for episode in episodes)
+    gaps = list(dict.fromkeys(gap for episode in episodes for gap in episode.gaps))
+    outsiders = [name for name, agent in tools.names.items() if agent is None]
+    return _Trial(text, spoke, len(episodes), calls, gaps, outsiders)

@@ -13,6 +13,7 @@ from colosseum.files.names import fold, words
 from colosseum.files.quoting import listed, shown
 from colosseum.importers.logs.conversation import as_object, text_of
 from colosseum.importers.logs.events import Log, MessageTool, ToolCall, ToolMap
+from colosseum.importers.logs.mapped.accounting import unread
 from colosseum.importers.logs.mapped.slips import privacy_key, warnings
 from colosseum.importers.logs.mapped.sources import plain_text, split
 from colosseum.importers.logs.mapping_queries import Document, Matcher, compiled_expression
@@ -25,10 +26,9 @@ _NOTHING: tuple[Any, ...] = (None, "", [])
 
 
 def read_text_log(path: Path, pattern: str, tools: ToolMap) -> Iterator[Log]:
-    rows, gaps, warnings = split(plain_text(path), pattern, str(path))
+    rows, gaps = split(plain_text(path), pattern, str(path), tools.skip)
     for log in read([rows], tools, str(path)):
         log.gaps += gaps
-        log.warnings += warnings
         yield log
 
 
@@ -50,7 +50,12 @@ def read(documents: list[Any], tools: ToolMap, place: str) -> Iterator[Log]:
         logs = [draft.finish() for draft in drafts.values()]
         if not any(log.events or log.thoughts or log.agents for log in logs):
             raise _no_match(document, kinds, logs[0].gaps)
-        logs[0].warnings += warnings(document, rows, kinds, tools)
+        logs[0].warnings += warnings(document, rows, kinds)
+        faulty = (rows for draft in drafts.values() for rows in draft.skipped.values())
+        told = {id(row.found) for rows in faulty for row in rows}
+        if gap := unread(document, rows, told, logs, tools):
+            for log in logs:
+                log.gaps.append(gap)
         called = {e.tool for log in logs for e in log.events if isinstance(e, ToolCall)}
         if absent := sorted(tools.known - {*tools.ignore} - called):
             logs[0].warnings.append(f"the mapping finds no call of {listed(absent)}")

@@ -11,6 +11,7 @@ from colosseum.files.packed import suffix_of
 from colosseum.files.quoting import shown
 from colosseum.files.tables import read_table
 from colosseum.files.text import read_text, unfenced
+from colosseum.importers.logs.mapped.accounting import UNREAD
 from colosseum.importers.logs.mapped.strays import stray_gaps
 from colosseum.importers.logs.mapping_queries import Matcher, compiled_pattern
 from colosseum.importers.unread import NotALog
@@ -50,8 +51,10 @@ def documents_in(path: Path) -> list[Any]:
     return [document for _, document in found]
 
 
-def split(text: str, pattern: str, place: str) -> tuple[list[dict[str, Any]], list[str], list[str]]:
-    """A row for each match, with gaps and warnings for the text that is in no row.
+def split(
+    text: str, pattern: str, place: str, skip: tuple[str, ...]
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """A row for each match, with gaps for the text that is in no row.
 
     Unless the pattern has a group `text`, a row's text runs from its match to the next.
     """
@@ -68,13 +71,17 @@ def split(text: str, pattern: str, place: str) -> tuple[list[dict[str, Any]], li
         rows.append(match.groupdict() | ({"text": rest.strip()} if open_ended else {}))
         if rest.strip() and not open_ended:
             missed.append(end - len(rest.lstrip()))
-    gaps, warnings = list(stray_gaps(text, matches, place)), []
+    gaps = list(stray_gaps(text, matches, place))
     if missed:
         line = text.count("\n", 0, missed[0]) + 1
         gaps.append(
             f"the pattern passes over text in {len(missed)} place(s), first at line {line}; take "
             'its group "text" out, so that each message runs up to the next match'
         )
-    if before := text[: matches[0].start()].strip():
-        warnings.append(f"the text before the pattern's first match is left out: {shown(before)}")
-    return rows, gaps, warnings
+    before = text[: matches[0].start()].strip()
+    if "preamble" not in skip and any(map(str.isalnum, before)):
+        gaps.append(
+            f"{UNREAD}: {len(before.splitlines())} line(s) before the pattern's first match; "
+            'widen the pattern, or list preamble under "skip"'
+        )
+    return rows, gaps
