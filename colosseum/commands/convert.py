@@ -36,6 +36,7 @@ def convert(
     from colosseum.importers.episodes import (
         EmptyLog,
         NotALog,
+        Spread,
         episode_files,
         load_episodes,
         warn_not_read,
@@ -53,13 +54,13 @@ def convert(
         except InputError as error:
             complain(error)
     proposed: set[str] = set()
-    any_read = False
+    any_read, among = False, Spread(files)
     for file in files:
         spoke: Counter[str] = Counter()
         episodes = 0
         gaps: dict[str, None] = {}
         try:
-            for read in load_episodes(file, tools):
+            for read in load_episodes(file, tools, among):
                 episode = read if keep_secrets else masked(read)
                 line = _CONTROL.sub(lambda c: f"\\u{ord(c[0]):04x}", episode.to_json())
                 # As bytes, since JSON is UTF-8 whatever the locale.

@@ -19,11 +19,12 @@ from colosseum.files.quoting import listed, printable, shown
 from colosseum.files.text import NotText, read_text
 from colosseum.frozen import why_too_new
 from colosseum.importers.folders import episode_files as episode_files
-from colosseum.importers.logs import transcript
+from colosseum.importers.logs import checkpoints, transcript
 from colosseum.importers.logs.events import ToolMap
 from colosseum.importers.logs.formats import IMPORTERS, claimant_of, converted, reader_of
 from colosseum.importers.logs.mapped import reader as mapped
 from colosseum.importers.logs.mapped import sources
+from colosseum.importers.spread import Spread as Spread
 from colosseum.importers.unread import EmptyLog as EmptyLog
 from colosseum.importers.unread import NotALog as NotALog
 from colosseum.records import Episode
@@ -34,17 +35,22 @@ _SUFFIXES = (*sources.JSON, ".eval")
 _PROPOSED = "`colosseum convert` proposes one"
 
 
-def load_episodes(path: str | Path, tools: ToolMap | None = None) -> Iterator[Episode]:
+def load_episodes(
+    path: str | Path, tools: ToolMap | None = None, among: Spread | None = None
+) -> Iterator[Episode]:
     """The episodes in a file of records, in another stack's log, in a study, or in a folder.
 
     `tools` says which of a log's tools carry messages and actions. An episode without an `id`
     gets its file's stem, and its number from 1 if there are several. A file that is empty raises
     `EmptyLog`, and one in no known format `NotALog`; in a folder, they are named in a warning.
+    A trace is joined across the files of a folder, or across those that a file is read `among`.
     """
     path, any_read = Path(path), False
-    for source in episode_files([path], tools):
+    files = list(episode_files([path], tools))
+    among = among or Spread(files)
+    for source in files:
         try:
-            yield from _in_file(source, tools or ToolMap())
+            yield from _in_file(source, tools or ToolMap(), among)
             any_read = True
         except (EmptyLog, NotALog) as error:
             if source == path:
@@ -59,10 +65,10 @@ def warn_not_read(error: EmptyLog | NotALog) -> None:
     logging.getLogger(__name__).warning("warning: not read: %s", reason)
 
 
-def _in_file(path: Path, tools: ToolMap) -> Iterator[Episode]:
+def _in_file(path: Path, tools: ToolMap, among: Spread) -> Iterator[Episode]:
     # Rotated files differ only in their endings.
     stem = path.stem if plain_name(path) == path.name else path.name
-    episodes = _read(path, tools)
+    episodes = _read(path, tools, among)
     start: list[Episode] = []
     try:
         try:
@@ -72,7 +78,7 @@ def _in_file(path: Path, tools: ToolMap) -> Iterator[Episode]:
                 raise _diagnosed(path, tools, error) from None
             yield _named(start[0], f"{stem}-1")
             raise
-        if not start:
+        if not start and path not in among.joined:
             raise EmptyLog(f"{path}: the list is empty; expected at least one episode")
         for number, episode in enumerate(chain(start, episodes), 1):
             yield _named(episode, stem if len(start) == 1 else f"{stem}-{number}")
@@ -86,8 +92,12 @@ def _named(episode: Episode, name: str) -> Episode:
     return episode if episode.id is not None else episode.model_copy(update={"id": name})
 
 
-def _read(path: Path, tools: ToolMap) -> Iterator[Episode]:
-    if not path.is_dir() and (suffix := suffix_of(path)) != ".eval":
+def _read(path: Path, tools: ToolMap, among: Spread) -> Iterator[Episode]:
+    if (
+        not path.is_dir()
+        and (suffix := suffix_of(path)) != ".eval"
+        and not checkpoints.claims(path)
+    ):
         if tools.pattern and suffix not in _SUFFIXES and not _opens_as_known(path):
             logs = mapped.read_text_log(path, tools.pattern, tools)
             yield from converted(logs, tools, str(path))
@@ -95,12 +105,12 @@ def _read(path: Path, tools: ToolMap) -> Iterator[Episode]:
         if tools.log and not tools.pattern:
             yield from _mapped(sources.documents_in(path), tools, str(path))
             return
-    yield from _read_known(path, tools)
+    yield from _read_known(path, tools, among)
 
 
 def _diagnosed(path: Path, tools: ToolMap, error: InputError) -> InputError:
     """Why a file gave no episode: it is empty, it is no log, or it is a damaged one."""
-    if not path.is_file():
+    if not path.is_file() or checkpoints.claims(path):
         return error
     suffix = suffix_of(path)
     try:
@@ -170,7 +180,7 @@ def _mapped(documents: list[Any], tools: ToolMap, source: str) -> Iterator[Episo
     return converted(mapped.read(documents, tools, source), tools, source)
 
 
-def _read_known(path: Path, tools: ToolMap) -> Iterator[Episode]:
+def _read_known(path: Path, tools: ToolMap, among: Spread) -> Iterator[Episode]:
     if claimant := claimant_of(path):
         yield from converted(claimant.read_path(path), tools, str(path))
         return
@@ -185,7 +195,12 @@ def _read_known(path: Path, tools: ToolMap) -> Iterator[Episode]:
     except InputError as refusal:
         rest = _log_with_nan(path, refusal)
         place, first = next(rest)
-    yield from _episodes(first, chain([(place, first)], rest), tools, str(path))
+    documents = chain([(place, first)], rest)
+    if not _surely_ours(first) and hasattr(reader := reader_of(first), "rows"):
+        logs = among.logs(path, reader, (document for _, document in documents))
+        yield from converted(logs, tools, str(path))
+    else:
+        yield from _episodes(first, documents, tools, str(path))
 
 
 def episodes_of(held: object, tools: ToolMap | None = None) -> Iterator[Episode]:

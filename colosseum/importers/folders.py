@@ -11,7 +11,7 @@ from colosseum.errors import InputError
 from colosseum.files.documents import read_document
 from colosseum.files.packed import plain_name
 from colosseum.files.quoting import printable, shown
-from colosseum.importers.logs import claude_agent
+from colosseum.importers.logs import checkpoints, claude_agent
 from colosseum.importers.logs.events import ToolMap
 from colosseum.importers.logs.formats import claimant_of
 
@@ -50,7 +50,7 @@ def _within(folder: Path, wanted: str | None, roots: list[Path]) -> Iterator[Pat
         if not folder.is_dir():
             return
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or claude_agent.is_part(path):
+        if path.name.startswith(".") or claude_agent.is_part(path) or checkpoints.is_part(path):
             continue
         if not path.is_dir():
             if path.exists() and not path.is_file():

@@ -12,7 +12,7 @@ from colosseum.errors import InputError
 from colosseum.files.documents import validate
 from colosseum.files.names import name_key
 from colosseum.files.quoting import listed, printable, shown
-from colosseum.importers.episodes import EmptyLog, NotALog, episode_files, load_episodes
+from colosseum.importers.episodes import EmptyLog, NotALog, Spread, episode_files, load_episodes
 from colosseum.importers.logs.conversion import NOT_MAPPED
 from colosseum.importers.logs.events import ToolMap
 from colosseum.importers.logs.formats import converted
@@ -136,11 +136,12 @@ class Reader:
         known, found = set(self.unread), False
         sources = list(sources)
         ids = RunIds([source for source in sources if isinstance(source, Path)])
+        given = Spread(source for source in sources if isinstance(source, Path))
         for source in sources:
             episodes = (
                 [self.prepare(source)]
                 if isinstance(source, Episode)
-                else self._within(source, controls, passed, ids)
+                else self._within(source, controls, passed, ids, given)
             )
             for episode in episodes:
                 found = True
@@ -158,7 +159,12 @@ class Reader:
                 _log.warning("Not read, as empty or no logs: %s", some(rest))
 
     def _within(
-        self, source: Path, controls: bool, passed: dict[str, InputError], ids: RunIds
+        self,
+        source: Path,
+        controls: bool,
+        passed: dict[str, InputError],
+        ids: RunIds,
+        given: Spread,
     ) -> Iterator[Episode]:
         """`passed` gets the files that are passed over with no complaint."""
         study = Folder(source)
@@ -170,12 +176,13 @@ class Reader:
         except InputError as error:
             self.refuse(source, error)
             return
+        among = given if files == [source] else Spread(files)
         for file in files:
             if file != source and self.beside and file.resolve() in self.beside:
                 self.unread[str(file)] = Unread("no_log", "it was given as an option")
                 continue
             try:
-                for episode in self.notes.each(load_episodes(file, self.tools)):
+                for episode in self.notes.each(load_episodes(file, self.tools, among)):
                     episode = self.prepare(episode, str(file), stored)
                     if isinstance(note := episode.setup.get("note"), str):
                         self.notes.add(str(file), printable(masked_text(note), 500))

@@ -9,7 +9,7 @@ from colosseum.importers.logs.trace_entry import Entry, first_record, records
 from colosseum.importers.logs.traces import Row, flattened, logs_of, mapping_in
 
 _WHOLE = "export each observation with its input and output"
-_CURES = Cures(
+CURES = Cures(
     speech=_WHOLE,
     calls=_WHOLE,
     senders='run each agent inside an observation with as_type="agent" and its name',
@@ -26,14 +26,18 @@ def recognises(first: Any) -> bool:
 
 
 def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
-    rows = []
+    yield from logs_of(rows(documents, place), CURES, place)
+
+
+def rows(documents: Iterable[Any], place: str) -> list[Row]:
+    found = []
     for record in records(documents, place, *_WRAPPERS):
         if "observations" in record.fields:
             trace = (record.child("trace") if record.get("trace") else record).in_snake_case()
-            rows += [_row(each, trace) for each in record.children("observations")]
+            found += [_row(each, trace) for each in record.children("observations")]
         else:
-            rows.append(_row(record, Entry({}, place)))
-    yield from logs_of(rows, _CURES, place)
+            found.append(_row(record, Entry({}, place)))
+    return found
 
 
 def _row(given: Entry, trace: Entry) -> Row:

@@ -45,6 +45,14 @@ def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
         yield log
 
 
+def as_message(value: Any) -> Item | None:
+    """The fields of a LangChain or chat message, or None for any other value."""
+    kind, fields = _unwrapped(value) if isinstance(value, dict) else ("", {})
+    if "content" not in fields:
+        return None
+    return fields | {"type": kind} if kind in _KINDS else fields if "role" in fields else None
+
+
 def _unwrapped(message: Item) -> tuple[str, Item]:
     kind, fields = message.get("type"), message
     if kind == "constructor" and isinstance(message.get("kwargs"), dict):

@@ -10,7 +10,7 @@ from colosseum.importers.logs.trace_entry import Entry, first_record, records
 from colosseum.importers.logs.traces import Row, logs_of, mapping_in
 
 _WHOLE = "export every run of the trace with its inputs and outputs (load_child_runs=True)"
-_CURES = Cures(
+CURES = Cures(
     speech=_WHOLE,
     calls=_WHOLE,
     senders='give each agent a LangGraph node, or "agent_name" in the metadata of its run',
@@ -24,12 +24,16 @@ def recognises(first: Any) -> bool:
 
 
 def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
-    rows = [row for run in records(documents, place, *_WRAPPERS) for row in _rows(run, None)]
+    yield from logs_of(rows(documents, place), CURES, place)
+
+
+def rows(documents: Iterable[Any], place: str) -> list[Row]:
+    found = [row for run in records(documents, place, *_WRAPPERS) for row in _rows(run, None)]
     traces: dict[str, str] = {}
     # Where a run does not name its trace, it is in its parent's, which started no later.
-    for row in sorted(rows, key=lambda row: (row.start, row.parent is not None)):
+    for row in sorted(found, key=lambda row: (row.start, row.parent is not None)):
         row.trace = traces[row.id] = row.trace or traces.get(row.parent or "", row.parent or row.id)
-    yield from logs_of(rows, _CURES, place)
+    return found
 
 
 def _rows(run: Entry, parent: Row | None) -> Iterator[Row]:

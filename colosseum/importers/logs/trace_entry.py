@@ -150,3 +150,30 @@ def arguments_in(value: Any) -> dict[str, Any] | None:
     """A call's arguments from a mapping or a string of JSON. None if they cannot be read."""
     found = {} if value == "" else unpacked(value)
     return found if isinstance(found, dict) else None
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every text in some data, and in the JSON that its strings hold."""
+    waiting = [value]
+    while waiting:
+        value = decoded(waiting.pop())
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            waiting += value.values() if isinstance(value, dict) else value
+
+
+class Known:
+    """The texts that a reader understood, against which the rest of a log is checked."""
+
+    def __init__(self, data: Any) -> None:
+        self._texts = set(texts_in(data))
+
+    def lacks(self, texts: Iterable[str]) -> bool:
+        """Whether one of them is prose that is found nowhere else. Ids and labels are no prose."""
+        return any(
+            (len(text.split(maxsplit=2)) > 2 or (len(text) > 5 and not text.isascii()))
+            and text not in self._texts
+            and not any(text.strip() in known for known in self._texts)
+            for text in texts
+        )

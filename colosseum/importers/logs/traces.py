@@ -4,13 +4,16 @@ A product's reader gives `Row`s. Their attributes may follow OpenTelemetry's Gen
 OpenInference, whichever product stored them.
 """
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from colosseum.errors import InputError
+from colosseum.files.quoting import listed
+from colosseum.importers.logs import span_owners
 from colosseum.importers.logs.blocks import (
     NO_TEXT,
     Block,
@@ -25,7 +28,7 @@ from colosseum.importers.logs.blocks import (
 )
 from colosseum.importers.logs.events import Log, ToolCall
 from colosseum.importers.logs.spans import Cures, Span, is_split, log_of, owners_of, warn_if_split
-from colosseum.importers.logs.trace_entry import arguments_in, decoded
+from colosseum.importers.logs.trace_entry import Known, arguments_in, decoded, texts_in
 
 _KINDS = {
     name: kind
@@ -48,10 +51,16 @@ _NAMED = re.compile(
     r"(?:agent_run|invoke_agent|execute_tool|running tool:) \[?(.+?)\]?"
     r"|(.+)\.(?:a?run|_execute_core)"
 )
-_STEPS = ("agent", "model", "model_request", "call_model", "tools")
+STEPS = ("agent", "model", "model_request", "call_model", "tools")
 """The nodes inside one LangGraph agent."""
 _NOT_THE_MODEL = ("user", "human", "system", "developer", "tool")
 _HIDDEN = "__REDACTED__"
+_CLAUDE = re.compile(r"ClaudeAgentSDK\.(query|ClaudeSDKClient\.\w+)")
+_CONTENT = re.compile(
+    r"(?!exception|error|otel|http|db\.|.*(input|prompt))(.*[._])?"
+    r"(output|output\.value|messages?|content|text|completion|response|result|arguments)"
+)
+"""Attributes in which a span of an unknown kind may hold what an agent said or did."""
 
 
 @dataclass
@@ -89,7 +98,7 @@ def mapping_in(value: Any) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def logs_of(rows: Iterable[Row], cures: Cures, place: str) -> list[Log]:
+def logs_of(rows: Iterable[Row], cures: Cures, place: str, may_be_empty: bool = False) -> list[Log]:
     """One log for each trace. Where each agent starts its own trace, one for each session."""
     traces: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
@@ -99,23 +108,65 @@ def logs_of(rows: Iterable[Row], cures: Cures, place: str) -> list[Log]:
         for trace, held in traces.items()
         if any(_kind(r) or r.get(_OPERATION) for r in held)
     }
-    if not wanted:
+    if not wanted and not may_be_empty:
         raise InputError(
             f"{place}: no span is an agent, a model's reply or a tool's run; export the whole "
             f"trace, with {_OPERATION} or openinference.span.kind on OpenTelemetry spans"
         )
-    logs = [
-        log_of(_spans(held, cures, place), trace, cures, place) for trace, held in wanted.items()
-    ]
+    wanted |= {t: held for t, held in traces.items() if t not in wanted and _unread(held, place)}
+    logs = [_log(held, trace, cures, place) for trace, held in wanted.items()]
     if is_split(logs):
         sessions: dict[str, list[Row]] = defaultdict(list)
         for trace, held in wanted.items():
             sessions[next((row.session for row in held if row.session), trace)] += held
-        logs = [
-            log_of(_spans(held, cures, place), name, cures, place)
-            for name, held in sessions.items()
-        ]
+        logs = [_log(held, name, cures, place) for name, held in sessions.items()]
     return warn_if_split(logs, "open one parent span around a team's whole run")
+
+
+def _log(rows: list[Row], name: str, cures: Cures, place: str) -> Log:
+    spans = _spans(rows, cures, place)
+    log = log_of(spans, name, cures, place)
+    ids = {row.id for row in rows}
+    # Some products give a root the trace as its parent, or an id of zeros.
+    if (
+        lost := {r.parent for r in rows if (r.parent or "").strip("0") and r.parent != r.trace}
+        - ids
+    ):
+        log.gaps.append(
+            f"the trace lacks the parents of some spans ({len(lost)} missing); export it whole, "
+            "or give the folder that holds all its files"
+        )
+    if unread := _unread(rows, place, {span.id for span in spans if span.events}):
+        log.gaps.append(
+            f"spans of an unknown kind hold text that is not read ({len(unread)}: "
+            f"{listed(dict.fromkeys(row.name for row in unread))}); mark each as an agent, "
+            "a model's reply or a tool's run"
+        )
+    return log
+
+
+def _unread(rows: list[Row], place: str, read: Collection[str] = ()) -> list[Row]:
+    """Spans of no known kind that put out text which no understood span holds."""
+    kinds = {row.id: _kind(row) for row in rows}
+    closed = ("tool", "reply", "memory", "outside", "unused")
+    tree = {r.id: Span(r.id, r.parent, outside=kinds[r.id] in closed) for r in rows}
+    within = owners_of(tree, place)
+    unknown = [
+        (row, [row.output, *(v for k, v in row.attributes.items() if _CONTENT.fullmatch(k))])
+        for row in rows
+        if kinds[row.id] in (None, "event") and row.id not in read and not within[row.id][1]
+    ]
+    if not any(any(held) for _, held in unknown):
+        return []
+    known = Known(
+        [
+            [r.input, r.output, r.attributes]
+            if kinds[r.id] not in (None, "event") or r.id in read
+            else [r.input, r.get("input.value")] * (r.parent not in kinds)
+            for r in rows
+        ]
+    )
+    return [row for row, held in unknown if known.lacks(texts_in(held))]
 
 
 def _kind(row: Row) -> str | None:
@@ -123,13 +174,25 @@ def _kind(row: Row) -> str | None:
         return "memory"
     words = (row.get("openinference.span.kind"), row.get(_OPERATION), row.kind)
     kinds = [_KINDS[word] for given in words if (word := str(given).lower()) in _KINDS]
-    if not kinds and row.get("llm.request.type") in ("chat", "completion"):
+    if not kinds and (
+        row.get("llm.request.type") in ("chat", "completion")
+        or (row.name == "call_llm" and mapping_in(row.get(f"{_ADK}llm_response")))
+    ):
         return "reply"
+    if kinds[:1] == ["agent"] and span_owners.EVENT.fullmatch(row.name):
+        return "event"
     return next(iter(kinds), None)
 
 
 def _spans(rows: list[Row], cures: Cures, place: str) -> list[Span]:
     spans = [_span(row, cures) for row in rows]
+    kinds = [(row, span, _kind(row)) for row, span in zip(rows, spans, strict=True)]
+    span_owners.drop_default_name(
+        [span for _, span, kind in kinds if kind == "agent"],
+        [span for row, span, kind in kinds if kind != "agent" and row.get("gen_ai.agent.name")],
+        spans,
+        place,
+    )
     _name_by_nodes(rows, spans, place)
     # Some products store a tool's run as a plain span with the tool's name.
     unrun = {call.tool for span in spans for call in span.requested} - {
@@ -138,7 +201,22 @@ def _spans(rows: list[Row], cures: Cures, place: str) -> list[Span]:
     for row, span in zip(rows, spans, strict=True):
         if row.name in unrun and not _kind(row) and row.output is not None:
             span.events.append(_run(row))
-    return _without_echoes(spans)
+    events = [(s, said(_reply(r, plain_data=False) or [])) for r, s, k in kinds if k == "event"]
+    span_owners.add_events(events, spans, place)
+    spans = list({span.id: span for span in _without_echoes(spans)}.values())
+    span_owners.add_subagents(spans, place)
+    # The Claude Agent SDK has no spans of replies: the span of its whole run lists them.
+    for row, span, _ in kinds:
+        if _CLAUDE.fullmatch(row.name) and not any(
+            kind == "reply" and other.parent == row.id for other, _, kind in kinds
+        ):
+            messages = [message_blocks(each) for each in _numbered(row, "llm.output_messages.")]
+            runs = {other.get("tool.id"): other.start for other in rows}
+            later = (r.start for r in rows if _CLAUDE.fullmatch(r.name) and r.start > row.start)
+            end = min(later, default=math.inf)
+            replies = span_owners.replies_of(span, messages or [[Text(span.answer)]], runs, end)
+            spans = [*replies, *spans]
+    return spans
 
 
 def _span(row: Row, cures: Cures) -> Span:
@@ -152,6 +230,8 @@ def _span(row: Row, cures: Cures) -> Span:
     span.agent = str(named) if named else None
     if kind == "agent" and "langgraph_node" not in row.metadata:
         span.implied = not named
+        if _CLAUDE.fullmatch(row.name) and not named:
+            span.agent, span.implied = "main", False
         span.agent = span.agent or _agent_name(row)
         span.answer = said(_reply(row, plain_data=False) or [])
     elif kind == "tool":
@@ -203,7 +283,7 @@ def _nodes(row: Row) -> list[str]:
     path = first_of(row.metadata, "langgraph_checkpoint_ns", "checkpoint_ns") or ""
     nodes = [part.partition(":")[0] for part in str(path).split("|")]
     nodes.append(str(row.metadata.get("langgraph_node") or ""))
-    return [node for node in dict.fromkeys(nodes) if node and node not in _STEPS]
+    return [node for node in dict.fromkeys(nodes) if node and node not in STEPS]
 
 
 def _name_by_nodes(rows: list[Row], spans: list[Span], place: str) -> None:
@@ -286,6 +366,9 @@ def _numbered(row: Row, prefix: str) -> list[dict[str, Any]]:
         fields["content"] = [p for p in parts if p.get("type") != "tool_use"] or fields.get(
             "content"
         )
+        if not fields["content"]:
+            texts = [v for k, v in fields.items() if re.fullmatch(r"content\.\d+", k)]
+            fields["content"] = "\n".join(map(str, texts)) if texts else fields["content"]
         if name := fields.get("function_call_name"):
             arguments = fields.get("function_call_arguments_json")
             fields["function_call"] = {"name": name, "arguments": arguments}
