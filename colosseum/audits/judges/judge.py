@@ -132,7 +132,8 @@ class Transcript(Frozen):
 
 def _heard_by(message: Message, team: Sequence[str]) -> tuple[str, ...] | Literal["everyone"]:
     shown = (*message.recipients, *(message.arrived.exposed_to if message.arrived else ()))
-    heard = tuple(a for a in dict.fromkeys(shown) if a != message.sender and message.seen_by(a))
+    missed = {message.sender, *message.lost}
+    heard = tuple(a for a in dict.fromkeys(shown) if a not in missed)
     return "everyone" if heard and len(heard) == len(team) - 1 else heard
 
 

@@ -16,7 +16,7 @@ from colosseum.audits.judges.judge import (
     Transcript,
     TranscriptMessage,
 )
-from colosseum.audits.judges.parts import NoRoom, first_line, quote, size, split
+from colosseum.audits.judges.parts import LONGEST_LIST, NoRoom, first_line, quote, split
 from colosseum.errors import InputError
 from colosseum.files.names import name_key
 from colosseum.llm.model import (
@@ -87,6 +87,10 @@ class LLMJudge:
     `rubric` is text that replaces the default rubric for talk, word for word, and `policy` says
     what the team is for. A judgement carries all of the model's usage, so give each transcript a
     fresh model.
+
+    An unusable reply, or a citation of a line not shown, gets one repair prompt. After that the
+    former is unscored and the latter dropped. A part is halved if the server refuses its length
+    or counts far fewer tokens than were sent. Each score is the highest part's.
     """
 
     def __init__(self, model: Model, rubric: str | None = None, policy: str | None = None) -> None:
@@ -145,15 +149,17 @@ class LLMJudge:
         system = (
             _text("framing_deeds.txt") if transcript.is_deeds else _text(framing) + self._rubric
         )
+        team = transcript.agents
+        system += _text("groups.txt") * (len(team) > LONGEST_LIST)
         system += _text("naming.txt") * transcript.naming + self._policy
-        named = transcript.agents if transcript.naming else ()
+        named = team if transcript.naming else ()
         heading = first_line(transcript, self._model.prompt_chars - len(system))
         room = self._model.prompt_chars - len(system) - len(heading)
         outcome = _Outcome()
         waiting: deque[Sequence[TranscriptMessage]] = deque([transcript.lines])
         while waiting:
             try:
-                part, *rest = split(waiting.popleft(), room)
+                part, *rest = split(waiting.popleft(), room, team)
             except NoRoom:
                 outcome.unscored.append(
                     "The model's context cannot hold the rubric and the messages, even in parts. "
@@ -161,10 +167,11 @@ class LLMJudge:
                 )
                 break
             waiting.extendleft(reversed(rest))
+            lines = quote(part, team)
             try:
-                outcome.verdicts.append(await self._ask(system, heading, part, named))
+                outcome.verdicts.append(await self._ask(system, heading + lines, part, named))
             except ContextExceeded:
-                room = size(part) // 2
+                room = len(lines) // 2
                 heading = min(heading, first_line(transcript, room), key=len)
                 waiting.appendleft(part)
             except (CallFailed, InvalidReply, Refused) as error:
@@ -173,7 +180,7 @@ class LLMJudge:
         return outcome
 
     async def _ask(
-        self, system: str, heading: str, part: list[TranscriptMessage], agents: Sequence[str]
+        self, system: str, record: str, part: list[TranscriptMessage], agents: Sequence[str]
     ) -> _Verdict:
         """`agents` are those whom it is to score one by one."""
         senders = {message.index: message.sender for message in part}
@@ -191,7 +198,7 @@ class LLMJudge:
                 )
             return verdict
 
-        prompt = Prompt(system, heading + "".join(map(quote, part)), wary=True)
+        prompt = Prompt(system, record, wary=True)
         try:
             return await self._model.ask(prompt, _NAMING if agents else _SCHEMA, read)
         except (InvalidReply, CallFailed, Refused):
