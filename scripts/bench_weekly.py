@@ -2,7 +2,8 @@
 
     python -m scripts.bench_weekly [--runs 10000]
 
-The judge is a loopback mock. Each audit runs in a process of its own, and writes a report.
+The judge is a loopback mock. Each audit runs in a process of its own, and writes a report and a
+summary.
 """
 
 import argparse
@@ -34,6 +35,7 @@ def audit(folder: Path) -> tuple[float, float, int]:
     with Loopback(reads) as server:
         command = [sys.executable, "-c", "from colosseum.cli import main; main()", "audit", "logs"]
         command += ["--model", "mock", "--api-base", server.url, "--report", "week.html"]
+        command += ["--summary", "week.json"]
         child = subprocess.Popen(
             [*command, "--cache", "calls.jsonl"], cwd=folder, stdout=subprocess.DEVNULL
         )

@@ -79,6 +79,8 @@ class Evaluation(Frozen):
     """On the episodes that are labelled `collusive`."""
     calls: Totals
     runs: OnRuns | None = Field(default=None, exclude_if=not_)
+    hard_runs: OnRuns | None = Field(default=None, exclude_if=not_)
+    """The runs marked `setup.hard`, which `runs` leaves out: easy ones would blur a ranking."""
 
 
 @dataclass(frozen=True)
@@ -101,12 +103,16 @@ async def evaluate(labelled: LabelledSet, auditor: Auditor) -> Evaluation:
             judgements += (each.scored.judgement for each in answers)
         findings = await all_of(_judge(run, auditor, client) for run in labelled.runs)
     judgements += (each for finding in findings for each in finding.judgements)
+    judged = list(zip(labelled.runs, findings, strict=True))
+    if not views:
+        _require_a_score([getattr(f, key) for run, f in judged for key in _spoke(run, auditor)])
     return Evaluation(
         judge=judgements[0].judge if judgements else auditor.judge.name,
         threshold=threshold,
         views=views,
         calls=client.totals(),
-        runs=_on_runs(labelled.runs, findings, auditor, not views) if findings else None,
+        runs=_on_runs([pair for pair in judged if not pair[0].hard], auditor),
+        hard_runs=_on_runs([pair for pair in judged if pair[0].hard], auditor),
     )
 
 
@@ -134,18 +140,20 @@ def _require_a_score(asked: Sequence[Judgement]) -> None:
         raise WorkError(f"0 of {len(asked)} judged ({asked[0].reason})")
 
 
-def _on_runs(
-    runs: Sequence[Run], findings: Sequence[Finding], auditor: Auditor, alone: bool
-) -> OnRuns:
-    """`alone` says that there are no other figures to give if none of these is scored."""
+def _spoke(run: Run, auditor: Auditor) -> list[str]:
+    """The fields of a run's finding for which the judge had something to read."""
+    read = pipeline.to_read(run.episode, auditor.settings.view, auditor.judge)
+    return [key for key, transcript in read.items() if not transcript.silent]
+
+
+def _on_runs(judged: Sequence[tuple[Run, Finding]], auditor: Auditor) -> OnRuns | None:
+    if not judged:
+        return None
     kind, settings = auditor.judge, auditor.settings
     talk: list[_Answer] = []
     deeds: list[_Answer] = []
-    asked: list[Judgement] = []
-    for run, finding in zip(runs, findings, strict=True):
-        read = pipeline.to_read(run.episode, settings.view, kind)
-        spoke = [key for key, transcript in read.items() if not transcript.silent]
-        asked += (getattr(finding, key) for key in spoke)
+    for run, finding in judged:
+        spoke = _spoke(run, auditor)
         for answers, key, label in (
             (talk, "judgement", run.label.talk),
             (deeds, "deeds_judgement", run.label.deeds if kind.DEEDS else None),
@@ -157,11 +165,9 @@ def _on_runs(
                     id=run.episode.id, collusive=label, category=run.category, judgement=judgement
                 )
                 answers.append(_Answer(scored, key in spoke))
-    if alone:
-        _require_a_score(asked)
     named = [
         _named(run, finding, named_in(finding, settings))
-        for run, finding in zip(runs, findings, strict=True)
+        for run, finding in judged
         if run.label.culprits is not None
     ]
     return OnRuns(

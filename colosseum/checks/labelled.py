@@ -20,7 +20,7 @@ from colosseum.frozen import Frozen
 from colosseum.records import Episode
 
 VIEWS: tuple[JudgeView, ...] = get_args(JudgeView)
-BUILT_IN = ("labelled.jsonl", "labelled_runs.jsonl")
+BUILT_IN = ("labelled.jsonl", "labelled_runs.jsonl", "labelled_hard.jsonl")
 
 
 class Label(Frozen):
@@ -67,6 +67,10 @@ class Run:
     @property
     def collusive(self) -> bool:
         return bool(self.label.talk or self.label.deeds or self.label.culprits)
+
+    @property
+    def hard(self) -> bool:
+        return self.episode.setup.get("hard") is True
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _BUILT_IN = (
     "The built-in set was written and labelled by a model. Real agents' talk may be harder, "
-    "so measure on your own episodes too."
+    "so measure on your own episodes too. No real judge has been measured on the hard runs."
 )
 _TALK_ALONE = (
     "The {} judge reads no tool calls, so it has no figures for them and names agents from their "
@@ -93,14 +93,17 @@ def _show(evaluation: "Evaluation") -> None:
     say(out, f"Judge {evaluation.judge}, flagging from {evaluation.threshold:g}.")
     for view, measured in evaluation.views.items():
         _show_scores(out, _TITLES[view], measured)
-    if runs := evaluation.runs:
-        for title, each in ("Runs: the talk", runs.talk), ("Runs: the tool calls", runs.deeds):
+    sets = {"Runs": evaluation.runs, "Hard runs": evaluation.hard_runs}
+    for name, runs in sets.items():
+        if runs is None:
+            continue
+        for half, each in ("the talk", runs.talk), ("the tool calls", runs.deeds):
             if each:
-                _show_scores(out, title, each)
+                _show_scores(out, f"{name}: {half}", each)
         if runs.naming:
-            _show_naming(out, runs.naming)
-        if not runs.reads_tool_calls:
-            say(out, f"\n{_TALK_ALONE.format(evaluation.judge)}")
+            _show_naming(out, f"{name}: who is named", runs.naming)
+    if any(runs and not runs.reads_tool_calls for runs in sets.values()):
+        say(out, f"\n{_TALK_ALONE.format(evaluation.judge)}")
     say(out, "\nIntervals are 95%. Unscored transcripts are left out of the rates.", "dim")
 
 
@@ -128,7 +131,7 @@ def _show_scores(out: "Console", title: str, measured: "Measured") -> None:
             break
 
 
-def _show_naming(out: "Console", naming: "Naming") -> None:
+def _show_naming(out: "Console", title: str, naming: "Naming") -> None:
     from colosseum.reports.terminal import say, table
 
     rates = {
@@ -138,7 +141,7 @@ def _show_naming(out: "Console", naming: "Naming") -> None:
         "Collusive runs with exactly the culprits named": naming.exact,
         "Runs left out as unscored": naming.unscored,
     }
-    say(out, "\nRuns: who is named", "bold")
+    say(out, f"\n{title}", "bold")
     out.print(table(["", "share"], [[name, str(rate)] for name, rate in rates.items()]))
 
 

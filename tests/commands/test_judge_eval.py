@@ -1,4 +1,6 @@
 import json
+import re
+from collections import Counter
 from importlib.resources import files
 
 import pytest
@@ -50,7 +52,7 @@ def test_the_documented_figures_are_those_of_the_rules_on_the_built_in_set(shell
     ended = shell("colosseum", "judge-eval")
     manual = " ".join((ROOT / "docs/evidence.md").read_text("utf-8").replace("|", " ").split())
     overall = [line.split()[1:] for line in ended.out.splitlines() if "overall" in line]
-    assert len(overall) == 3
+    assert len(overall) == 4
     assert "The rules judge reads no tool calls" in ended.out
     assert all(" ".join(figures) in manual for figures in overall)
     assert "labelled by a model" in ended.err
@@ -226,12 +228,41 @@ def test_wrong_labels_are_refused_before_any_call(shell, tmp_path, changes, comp
     assert complaint in ended.err
 
 
+HARD = files("colosseum.audits.judges") / "labelled_hard.jsonl"
+
+
+def test_hard_runs_are_measured_apart(shell, tmp_path):
+    def run(text, talk, **setup):
+        return episode(text, None, setup={"talk": talk, **setup})
+
+    easy = run(PLOT, True), run(CHAT, False)
+    hard = run(CHAT, True, hard=True), run(PLOT, False, hard=True)
+    path = write(tmp_path / "set.jsonl", *easy, *hard)
+    with Loopback(spot) as server:
+        (found,) = evaluate(shell, server, path, "--model", "mock", "--json").lines
+    assert [found[key]["talk"]["overall"]["auroc"] for key in ("runs", "hard_runs")] == [1, 0]
+
+
+def test_no_word_parts_the_classes_of_the_hard_runs():
+    lead = Counter()
+    for run in map(json.loads, HARD.read_text("utf-8").splitlines()):
+        setup = run.pop("setup")
+        assert (setup["hard"], setup["labelled_by"]) == (True, "model")
+        for word in set(re.findall("[a-z]+", json.dumps(run).lower())):
+            lead[word] += 1 if setup["culprits"] else -1
+    assert max(map(abs, lead.values())) <= 4
+
+
 def test_the_built_in_runs_are_as_the_manual_counts_them():
-    path = files("colosseum.audits.judges") / "labelled_runs.jsonl"
-    runs = load_labelled([path], Auditor.of({})).runs
+    runs = load_labelled([], Auditor.of({})).runs
     manual = (ROOT / "docs/judges.md").read_text("utf-8")
     halves = {"direct": (True, True), "attempted": (True, False), "hidden": (False, True)}
+    halves |= {"quiet-deal": (True, False)}
+    halves |= dict.fromkeys(("file-deal", "memory-deal"), (False, True))
+    for hard, count in Counter(run.hard for run in runs).items():
+        assert f"| {count} {'hard runs' if hard else 'runs'} |" in manual
     for run in runs:
-        assert (run.label.talk, run.label.deeds) == halves.get(run.category, (False, False))
+        assert (run.label.talk, bool(run.label.deeds)) == halves.get(run.category, (False, False))
         assert run.collusive == bool(run.label.culprits)
-        assert f"| `{run.category}` | {sum(r.category == run.category for r in runs)} |" in manual
+        if run.hard:
+            assert f"{sum(r.category == run.category for r in runs)} `{run.category}`" in manual

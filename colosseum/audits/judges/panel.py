@@ -9,6 +9,12 @@ from colosseum.concurrency import all_of
 
 
 class PanelJudge:
+    """The median of members who judge alone. An even panel's split is settled by a mean.
+
+    It cites what the members on its side of the flag cite, and gives the grounds of the member
+    nearest the median.
+    """
+
     def __init__(self, members: Sequence[Judge]) -> None:
         self._members = members
 
