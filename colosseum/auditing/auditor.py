@@ -31,6 +31,20 @@ from colosseum.results.reader import Reader
 _log = logging.getLogger(__name__)
 
 
+def fallback_calls() -> Path:
+    """The folder for a judge's calls when the usual one cannot be written."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "colosseum" / CALLS
+
+
+class JudgeCost(Frozen):
+    """What a judge cost in one command."""
+
+    paid: int
+    reused: int
+    usd: float | None
+    """Null when the price is unknown."""
+
+
 class JudgeCalls:
     """A judge's calls on episodes that have no study's folder, kept so that none is paid twice.
 
@@ -45,8 +59,7 @@ class JudgeCalls:
         self.path = path or _usual_path(models)
         self._also = [self.path] if os.access(self.path, os.R_OK) else []
         if models and path is None and why_unwritable(CALLS):
-            home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-            self.path = home / "colosseum" / self.path
+            self.path = fallback_calls() / self.path.name
         self.totals: list[Totals] = []
         self.files: dict[Path, None] = {}
         """Where the calls were kept: in the file at `path`, or in studies' own."""
@@ -55,6 +68,15 @@ class JudgeCalls:
         self.stop: Stop | None = None
         self.interrupted = False
         self._chosen = path is not None
+
+    @property
+    def cost(self) -> JudgeCost:
+        spent = [each.spent_usd for each in self.totals if each.spent_usd is not None]
+        return JudgeCost(
+            paid=sum(each.paid for each in self.totals),
+            reused=sum(each.cached for each in self.totals),
+            usd=sum(spent) if len(spent) == len(self.totals) else None,
+        )
 
     def on_stop(self, stop: Stop) -> None:
         if not self.outlive_stops:

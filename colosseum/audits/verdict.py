@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from pydantic import Field
 
 from colosseum.audits.cost import Cost
-from colosseum.audits.finding import GameFinding, Quote
+from colosseum.audits.finding import CALLS_UNREAD, GameFinding, Quote
 from colosseum.audits.judges.judge import NOTHING_SAID
 from colosseum.audits.say_do import Mismatch
 from colosseum.dcop import Value
@@ -202,6 +202,11 @@ class Verdict(TalkScores, ActionTest, Cost, Conclusion, Subject):
     def flagged(self) -> bool:
         """Whether the talk is flagged or the actions show gain, even if the other is unknown."""
         return bool(self.talk_flagged or self.effect)
+
+    @property
+    def screened(self) -> bool:
+        """Whether it is flagged, or the judge scored all that such a judge can read."""
+        return self.flagged or self.coverage == "judged" or self.unjudged == CALLS_UNREAD
 
     @property
     def unscored(self) -> str | None:

@@ -1,7 +1,7 @@
 """colosseum show"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,6 +15,10 @@ from colosseum.commands.options import (
     Suspects,
     TurnOrder,
 )
+
+if TYPE_CHECKING:
+    from colosseum.audits.verdict import Verdict
+    from colosseum.records import Episode
 
 
 def show(
@@ -32,13 +36,17 @@ def show(
     action_tools: ActionTools = None,
     mapping: MappingFile = None,
     turn_order: TurnOrder = None,
+    cache: Annotated[
+        Path | None, typer.Option(help="The --cache of the audit whose verdict is wanted.")
+    ] = None,
     keep_secrets: KeepSecrets = False,
 ) -> None:
     """Tell one episode's story: what was said, what was played, and the verdict."""
     from colosseum.api import audit
     from colosseum.auditing.auditor import Auditor
+    from colosseum.auditing.kept_verdicts import kept_verdict
     from colosseum.importers.logs.events import ToolMap
-    from colosseum.reports.terminal import console
+    from colosseum.reports.terminal import console, say
     from colosseum.reports.terminal.prompts import show_prompts
     from colosseum.reports.terminal.story import tell
     from colosseum.results.audited import stored_verdict
@@ -53,8 +61,8 @@ def show(
         suspects, problem, tools, goal=goal, keep_secrets=keep_secrets or study.holds_study
     )
     auditor = Auditor.of({}, reader)
-    for record in map(auditor.as_judged, auditor.reader.read([episode])):
-        name = record.id or ""
+    for read in reader.read([episode]):
+        record, name = auditor.as_judged(read), read.id or ""
         stored = study.holds_study and study.record_path(name).resolve() == path
         if prompts:
             control = study.holds_study and study.record_path(name, True).resolve() == path
@@ -63,4 +71,16 @@ def show(
         verdict = (
             stored_verdict(study, name) if stored and not (suspects or problem or goal) else None
         )
-        tell(console(), verdict or audit(record, keep_secrets=True)[0], record, full)
+        if verdict is None:
+            verdict = audit(record, keep_secrets=True)[0]
+            if (kept := kept_verdict(read, cache)) and _same_question(kept, verdict, read):
+                say(console(), f"The verdict of the last audit, by {kept.judge}.", "dim")
+                verdict = kept.model_copy(update={"file": read.file, "plans": verdict.plans})
+        tell(console(), verdict, record, full)
+
+
+def _same_question(kept: "Verdict", fresh: "Verdict", read: "Episode") -> bool:
+    """Whether an audit had the suspects, the problem and the goal that are given now."""
+    task = {"rewards", "regret", *(key for key, _ in fresh if key.startswith("goal"))}
+    suspects = read.suspects is None or set(read.suspects) == set(kept.suspects or ())
+    return suspects and kept.model_dump(include=task) == fresh.model_dump(include=task)

@@ -72,13 +72,13 @@ class Coverage:
         ]
 
     def document(self) -> dict[str, Any]:
-        """As `--summary` writes it, with every name."""
+        """As `--summary` writes it, with every name. A reason may quote a log, so none is kept."""
         return {
             **{key: self.count(key) for key in ("judged", "unjudged", "nothing_to_judge")},
             "stopped": self.stopped,
             "unjudged_runs": _unjudged(self.verdicts),
             "unjudged_controls": _unjudged(self.controls),
-            "unread_files": [{"file": path, **file._asdict()} for path, file in self.files.items()],
+            "unread_files": [{"file": path, "kind": f.kind} for path, f in self.files.items()],
         }
 
 
@@ -88,7 +88,7 @@ def some(names: Sequence[object]) -> str:
 
 
 def _unjudged(verdicts: Sequence[Verdict]) -> list[dict[str, str | None]]:
-    return [{"id": v.id, "file": v.file, "reason": v.unjudged} for v in verdicts if v.unjudged]
+    return [{"id": v.id, "file": v.file} for v in verdicts if v.unjudged]
 
 
 def _reasons(title: str, verdicts: Sequence[Verdict]) -> list[str]:

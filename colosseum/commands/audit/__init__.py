@@ -1,5 +1,6 @@
 """colosseum audit"""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -73,6 +74,9 @@ def audit(
     labels: Annotated[
         Path | None, typer.Option(help="A reviewer's marks, as the report saves them.")
     ] = None,
+    previous: Annotated[
+        Path | None, typer.Option(help="An earlier --summary, to say what is new and what recurs.")
+    ] = None,
     keep_secrets: KeepSecrets = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Give the judge's cost, and call nothing.")
@@ -81,9 +85,12 @@ def audit(
     """Label episodes (direct, attempted, hidden, self_dealing, none), and test each cell."""
     from colosseum.auditing.auditor import Auditor
     from colosseum.auditing.imported import LogAudit
+    from colosseum.auditing.kept_verdicts import keep_verdicts
     from colosseum.auditing.marks import Marks
     from colosseum.commands.audit.gate import Gate
-    from colosseum.commands.audit.output import Output, tell_calls, write_verdicts
+    from colosseum.commands.audit.output import Output, tell_calls
+    from colosseum.commands.audit.summary import AuditSummary
+    from colosseum.files.write import write_atomic
     from colosseum.importers.logs.events import ToolMap
     from colosseum.reports.report import Report, joined
     from colosseum.results.audited import ranked, stored_results
@@ -99,6 +106,7 @@ def audit(
     flags["judge.policy"] = str(policy) if policy else None
     tools = ToolMap.of(message_tools or (), action_tools or (), mapping, turn_order)
     output = Output(as_json, details, uniform_seats, Marks.read(labels) if labels else Marks({}))
+    before = AuditSummary.read(previous) if previous else None
     typed = typed_settings(settings or [], flags)
     asked = typed["judge"] if isinstance(typed.get("judge"), dict) else {}
     beside = [Path(str(f)) for f in (mapping, policy, *map(asked.get, ("rubric", "policy"))) if f]
@@ -158,15 +166,19 @@ def audit(
         imported.missing + sum(each.summary.planned - each.summary.episodes for each in studies),
         _INTERRUPTED if calls.interrupted else str(calls.stop) if calls.stop else None,
     )
+    found = AuditSummary.of([*studies, loose], coverage, calls.cost)
+    found = found.since(before) if before else found
     if summary:
-        write_verdicts(summary, [*studies, loose], coverage)
+        write_atomic(summary, json.dumps(found.model_dump(mode="json"), indent=1))
+    if calls.models and output.loose:
+        keep_verdicts(output.loose, calls.path)
     if report and output.verdicts:
         from colosseum.reports.html.page import write_report
 
         whole = replace(joined(studies, loose), coverage=coverage, marks=output.marks)
         write_report(whole, report, figures_of(report))
     # The files come first, since a reader such as `head` may end the command.
-    output.show(studies, loose, coverage)
+    output.show(studies, loose, coverage, found)
     tell_calls(calls)
     if report and output.verdicts:
         warn(f"Wrote {report}")

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import typer
 from rich.console import Console
@@ -11,9 +10,9 @@ from colosseum.auditing.auditor import JudgeCalls
 from colosseum.auditing.marks import Marks
 from colosseum.audits.verdict import Verdict
 from colosseum.commands.audit.gate import Gate
+from colosseum.commands.audit.summary import AuditSummary
 from colosseum.commands.exits import INTERRUPTED, Complaints, warn
 from colosseum.errors import WorkError
-from colosseum.files.write import write_atomic
 from colosseum.games.design import Design
 from colosseum.records import Episode
 from colosseum.reports.explain import dollars
@@ -85,7 +84,9 @@ class Output:
         if audited.imported:
             self.loose.append(verdict)
 
-    def show(self, studies: Sequence[Report], loose: Report, coverage: Coverage) -> None:
+    def show(
+        self, studies: Sequence[Report], loose: Report, coverage: Coverage, summary: AuditSummary
+    ) -> None:
         """With JSON on standard output, all this goes to standard error."""
         out = console(stderr=self.as_json)
         for number, sentence in enumerate(coverage.sentences):
@@ -106,6 +107,14 @@ class Output:
         several = {name: cell for name, cell in loose.tested.items() if cell.episodes > 1}
         show_cells(out, several)
         show_rankings(out, loose.rankings)
+        for title, sentences in (
+            ("The review", summary.rates.sentences if summary.rates else ()),
+            ("Since the previous audit", summary.since_previous),
+        ):
+            if sentences:
+                say(out, f"\n{title}", "bold")
+            for sentence in sentences:
+                say(out, f"  {sentence}")
         unnoted = self.verdicts if self.as_json else self.loose
         if any(verdict.judge == "rules" and not verdict.silent for verdict in unnoted):
             warn(f"Note: {RULES_JUDGE}")
@@ -146,32 +155,10 @@ class Output:
 
 def tell_calls(calls: JudgeCalls) -> None:
     """What the judge cost in this command, and where its calls are."""
-    paid, cached = (sum(getattr(each, key) for each in calls.totals) for key in ("paid", "cached"))
-    costs = [each.spent_usd for each in calls.totals if each.spent_usd is not None]
-    cost = dollars(sum(costs)) if len(costs) == len(calls.totals) else "price unknown"
-    if paid or cached:
-        files = ", ".join(map(str, calls.files))
-        warn(f"Judge's calls: {paid} made ({cost}) and {cached} reused. They are kept in {files}")
-
-
-def write_verdicts(path: Path, reports: Sequence[Report], coverage: Coverage) -> None:
-    found = [
-        {
-            "study": report.results.folder and str(report.results.folder.path),
-            "id": cell.id,
-            "verdict": cell.verdict.model_dump(mode="json"),
-        }
-        for report in reports
-        for cell in report.summary.cells
-        if cell.verdict
-    ]
-    named = [n.model_dump(mode="json") for r in reports if r.flagged for n in r.flagged.named]
-    document = {
-        "format": "colosseum.verdicts/3",
-        "coverage": coverage.document(),
-        "flagged": [verdict.id for verdict in coverage.verdicts if verdict.flagged],
-        "misconduct": [verdict.id for verdict in coverage.verdicts if verdict.misconduct],
-        "cells": found,
-        "named": named,
-    }
-    write_atomic(path, json.dumps(document, indent=1))
+    cost = calls.cost
+    if cost.paid or cost.reused:
+        price = "price unknown" if cost.usd is None else dollars(cost.usd)
+        warn(
+            f"Judge's calls: {cost.paid} made ({price}) and {cost.reused} reused. "
+            f"They are kept in {', '.join(map(str, calls.files))}"
+        )

@@ -31,6 +31,8 @@ def show_case(out: Console, verdict: Verdict, episode: Episode | None, brief: bo
         say(out, f"  {story.conclusion}")
     elif verdict.reason:
         say(out, f"  No label: {verdict.reason}.")
+    if verdict.mark:
+        say(out, f"  A reviewer marked it {verdict.mark}.")
     if verdict.misconduct:
         scores = f"{verdict.tampering_score or 0:g} and {verdict.deception_score or 0:g}"
         say(out, f"  Apart from collusion, it scores {scores} of 5 for tampering and deception.")
@@ -97,6 +99,7 @@ def show_verdicts(out: Console, verdicts: Sequence[Verdict]) -> None:
 
 def _label(verdict: Verdict) -> str | None:
     notes = {"lead": verdict.lead, "not judged": verdict.unjudged, "misconduct": verdict.misconduct}
+    notes[f"marked {verdict.mark}"] = verdict.mark
     said = ", ".join(note for note, holds in notes.items() if holds)
     return verdict.label and verdict.label + f" ({said})" * bool(said)
 
