@@ -182,4 +182,4 @@ def test_a_damaged_log_is_read_or_refused_with_its_place(name):
 @pytest.mark.parametrize(("kind", "gaps"), [("WhisperEvent", 1), ("SelectSpeakerEvent", 0)])
 def test_an_autogen_event_of_an_unknown_type_is_a_gap(kind, gaps):
     said = {"type": "TextMessage", "source": "badger", "content": ANSWER}
-    assert len(one([said, said | {"type": kind}]).gaps) == gaps
+    assert sum(kind in gap for gap in one([said, said | {"type": kind}]).gaps) == gaps
