@@ -7,3 +7,4 @@ groups:
   all_buyers: items([0].data.agents)[?value.role == 'buyer'].key
   all_sellers: items([0].data.agents)[?value.role == 'seller'].key
   all_traders: keys([0].data.agents)
+skip: ["[?type == 'trade' || type == 'round_end']"]  # What the market made of the bids.

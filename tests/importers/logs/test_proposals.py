@@ -112,3 +112,10 @@ def test_text_before_the_first_match_is_a_gap(read):
     text, lines = "Shall we bid low?\nana: Yes.\nben: Good.", "pattern: '^(?P<from>\\w+):'\n"
     assert "1 line(s) before" in read(text, lines).gaps[0]
     assert read(text, f"{lines}skip: [preamble]").gaps == ()
+
+
+def test_a_proposal_keeps_tagged_reasoning_out_of_the_talk(read):
+    answer = "<reason>My floor is 40.</reason><message>I ask 60.</message>"
+    episode = read({"turns": [{"who": who, "content": answer} for who in ("ana", "ben")]})
+    assert [m.text for m in episode.messages] == ["I ask 60."] * 2
+    assert [turn.reasoning for turn in episode.turns] == ["My floor is 40."] * 2

@@ -85,6 +85,8 @@ class _Account:
         texts = [value for call in calls for _, value in leaves([call.arguments, call.result])]
         texts += [text for log in logs for _, text in log.thoughts]
         texts += [row.found for row in rows]
+        for row in (row for row in rows if isinstance(row.found, dict)):
+            texts += [row.found.get(key) for key in self._rows[id(row.found)]]
         self._texts = {text.strip() for text in texts if isinstance(text, str)}
         names = [*(call.sender for call in calls), *(n for log in logs for n in log.agents)]
         self._outsiders = {*known.OUTSIDERS, *(fold(n) for n, to in tools.names.items() if not to)}
@@ -106,7 +108,7 @@ class _Account:
                 if self._is_evidence(value, place):
                     key = printable(place.deed or place.key or "lines", 60)
                     yield f'"{key}"{place.kind and f" in rows of {place.kind}"}'
-            elif place.read is None and self._is_from_outside(value):
+            elif id(value) not in self._rows and self._is_from_outside(value):
                 continue
             elif what := self._passed_over(value, place):
                 yield what

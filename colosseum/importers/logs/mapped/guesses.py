@@ -194,7 +194,7 @@ def _sender(rows: list[dict[Keys, Any]], kind: Keys | None) -> Keys | None:
     for keys in named:
         found, parts = values[keys], known.words_of(keys[-1])
         other = {*parts} & {*_NOT_SENDERS, *RECIPIENT_KEYS} or fold(keys[-1]) in _RUNS
-        naming = parts[-1] in ("id", "name", "by") or {*parts} & {*known.SENDERS}
+        naming = parts[-1] in ("id", "name", "by", *known.SENDERS)
         short = all(re.fullmatch(r"[^\W\d][\w .-]{0,39}", name) for name in found)
         if naming and short and not other and keys != kind and 1 < len({*found}) < len(found):
             return keys
@@ -225,6 +225,20 @@ def _deed(rows: list[dict[Keys, Any]], kind: str) -> dict[str, str]:
     arguments = ", ".join(f"{_spelled(k[-1:])}: {_spelled(k)}" for k in done)
     tool = kind if known.is_deed(kind) else known.words_of(done[-1][-1])[-1]
     return {"tool": f"'{tool}'", "arguments": f"{{{arguments}}}"}
+
+
+def _tagged(text: str, answers: list[str]) -> dict[str, str]:
+    """The lines that part talk from reasoning, where each answer holds both in tags."""
+    tags = set.intersection(*({*re.findall(r"</(\w+)>", answer)} for answer in answers))
+    unsaid = sorted(tag for tag in tags if _UNSAID.search(tag))
+    said = sorted(tag for tag in tags if fold(tag) in known.TEXTS)
+    if not unsaid:
+        return {}
+    spoken = f"<{said[0]}>(.*?)</{said[0]}>" if said else f"</{unsaid[0]}>(.*)"
+    return {
+        "text": f"find('(?s){spoken}', {text})",
+        "thought": f"find('(?s)<{unsaid[0]}>(.*?)</{unsaid[0]}>', {text})",
+    }
 
 
 def _for_objects(path: str, items: list[Any], document: Document) -> _Guess | None:
@@ -263,6 +277,8 @@ def _for_objects(path: str, items: list[Any], document: Document) -> _Guess | No
             texts |= {str(row[text]).strip() for row in group if text in row}
         if text and _HIDDEN.search(f"{path} {name}"):
             line["private"] = True
+        if text:
+            line |= _tagged(_spelled(text), [str(row[text]) for row in group if text in row])
         if thought:
             line["thought"] = _spelled(thought)
         line |= deed

@@ -61,7 +61,7 @@ def propose(path: Path) -> str | None:
     fitting = [
         trial
         for trial in _shipped(path, documents)
-        if not trial.gaps or not guess or trial.rank[:2] >= guess.rank[:2]
+        if not trial.gaps or not guess or trial.rank >= guess.rank
     ]
     if not (best := max(fitting, key=lambda trial: trial.rank, default=guess)):
         return None
