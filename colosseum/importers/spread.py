@@ -12,7 +12,8 @@ from colosseum.errors import InputError
 from colosseum.files.documents import read_documents
 from colosseum.importers.logs.events import Log
 from colosseum.importers.logs.formats import reader_of
-from colosseum.importers.logs.traces import Row, logs_of
+from colosseum.importers.logs.trace_rows import Row
+from colosseum.importers.logs.traces import logs_of
 
 
 class Spread:

@@ -6,7 +6,8 @@ from typing import Any
 from colosseum.importers.logs.events import Log
 from colosseum.importers.logs.spans import Cures
 from colosseum.importers.logs.trace_entry import Entry, first_record, records
-from colosseum.importers.logs.traces import Row, flattened, logs_of, mapping_in
+from colosseum.importers.logs.trace_rows import Row, flattened, mapping_in
+from colosseum.importers.logs.traces import logs_of
 
 _WHOLE = "export each observation with its input and output"
 CURES = Cures(

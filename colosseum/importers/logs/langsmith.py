@@ -7,7 +7,8 @@ from colosseum.importers.logs.blocks import first_of
 from colosseum.importers.logs.events import Log
 from colosseum.importers.logs.spans import Cures
 from colosseum.importers.logs.trace_entry import Entry, first_record, records
-from colosseum.importers.logs.traces import Row, logs_of, mapping_in
+from colosseum.importers.logs.trace_rows import Row, mapping_in
+from colosseum.importers.logs.traces import logs_of
 
 _WHOLE = "export every run of the trace with its inputs and outputs (load_child_runs=True)"
 CURES = Cures(

@@ -7,7 +7,8 @@ from colosseum.importers.logs.blocks import first_of
 from colosseum.importers.logs.events import Log
 from colosseum.importers.logs.spans import Cures
 from colosseum.importers.logs.trace_entry import Entry, decoded, first_record, records
-from colosseum.importers.logs.traces import Row, flattened, logs_of, mapping_in
+from colosseum.importers.logs.trace_rows import Row, flattened, mapping_in
+from colosseum.importers.logs.traces import logs_of
 
 _CONTENT = (
     "record content with include_content=True (Pydantic AI) or "

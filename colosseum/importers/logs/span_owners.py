@@ -52,8 +52,7 @@ def add_subagents(spans: list[Span], place: str) -> None:
     children = defaultdict(list)
     for span in spans:
         children[span.parent].append(span)
-    names: dict[str, str] = {}
-    kinds: Counter[str] = Counter()
+    runs = []
     for span in sorted(spans, key=lambda span: span.start):
         match span.events:
             case [ToolCall(tool="Agent" | "Task", arguments={"prompt": str(task)} as given) as run]:
@@ -65,19 +64,20 @@ def add_subagents(spans: list[Span], place: str) -> None:
         result = decoded(run.result)
         fields: dict[str, Any] = result if isinstance(result, dict) else {"content": result}
         key = str(given.get("resume") or fields.get("agentId") or span.id)
-        if key not in names:
-            kind = str(given.get("name") or given.get("subagent_type") or "general-purpose")
-            kinds[kind] += 1
-            names[key] = kind if kinds[kind] == 1 else f"{kind}-{kinds[kind]}"
+        kind = str(given.get("name") or given.get("subagent_type") or "general-purpose")
+        runs.append((kind, key, span, run, task, given, fields))
+    alike = Counter(kind for kind, _ in {each[:2] for each in runs})
+    for kind, key, span, run, task, given, fields in runs:
+        name = kind if alike[kind] == 1 or given.get("name") else f"{kind}-{key}"
         caller = owners_of({s.id: s for s in spans}, place)[span.id][0]
         answer = text_of(fields.get("content") or "") if run.ok else ""
         inner = list(_below(span, children))
         for child in children[span.id]:
-            child.agent, child.implied, child.answer = names[key], False, ""
+            child.agent, child.implied, child.answer = name, False, ""
         for step in inner:
             step.events = [event for event in step.events if event != Speech(None, answer)]
-        span.events, span.reply = [Speech(None, task, to=names[key], private=True)], True
-        end = Span(f"{span.id} answer", span.id, max(s.start for s in (span, *inner)), names[key])
+        span.events, span.reply = [Speech(None, task, to=name, private=True)], True
+        end = Span(f"{span.id} answer", span.id, max(s.start for s in (span, *inner)), name)
         if answer.strip():
             end.events.append(Speech(None, answer, to=caller, private=True))
         else:

@@ -8,7 +8,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from colosseum.errors import InputError
@@ -29,6 +29,7 @@ from colosseum.importers.logs.blocks import (
 from colosseum.importers.logs.events import Log, ToolCall
 from colosseum.importers.logs.spans import Cures, Span, is_split, log_of, owners_of, warn_if_split
 from colosseum.importers.logs.trace_entry import Known, arguments_in, decoded, texts_in
+from colosseum.importers.logs.trace_rows import Row, mapping_in, numbered
 
 _KINDS = {
     name: kind
@@ -61,41 +62,6 @@ _CONTENT = re.compile(
     r"(output|output\.value|messages?|content|text|completion|response|result|arguments)"
 )
 """Attributes in which a span of an unknown kind may hold what an agent said or did."""
-
-
-@dataclass
-class Row:
-    trace: str
-    id: str
-    parent: str | None
-    start: float
-    name: str = ""
-    kind: str | None = None
-    """In the product's own word."""
-    failed: bool = False
-    input: Any = None
-    output: Any = None
-    attributes: dict[str, Any] = field(default_factory=dict)
-    """With dotted names."""
-    metadata: dict[str, Any] = field(default_factory=dict)
-    session: str | None = None
-
-    def get(self, *names: str) -> Any:
-        return first_of(self.attributes, *names)
-
-
-def flattened(value: Any, path: str = "") -> dict[str, Any]:
-    """Nested attributes under dotted names. A mapping or a list is also kept whole."""
-    flat = {path: value} if path and value is not None else {}
-    if isinstance(value, dict | list):
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            flat |= flattened(inner, f"{path}.{key}" if path else str(key))
-    return flat
-
-
-def mapping_in(value: Any) -> dict[str, Any]:
-    found = decoded(value)
-    return found if isinstance(found, dict) else {}
 
 
 def logs_of(rows: Iterable[Row], cures: Cures, place: str, may_be_empty: bool = False) -> list[Log]:
@@ -210,7 +176,7 @@ def _spans(rows: list[Row], cures: Cures, place: str) -> list[Span]:
         if _CLAUDE.fullmatch(row.name) and not any(
             kind == "reply" and other.parent == row.id for other, _, kind in kinds
         ):
-            messages = [message_blocks(each) for each in _numbered(row, "llm.output_messages.")]
+            messages = [message_blocks(each) for each in numbered(row, "llm.output_messages.")]
             runs = {other.get("tool.id"): other.start for other in rows}
             later = (r.start for r in rows if _CLAUDE.fullmatch(r.name) and r.start > row.start)
             end = min(later, default=math.inf)
@@ -313,8 +279,8 @@ def _output(row: Row) -> Any:
 
 def _messages(row: Row) -> list[dict[str, Any]] | None:
     return (
-        _numbered(row, "llm.output_messages.")
-        or _numbered(row, "gen_ai.completion.")
+        numbered(row, "llm.output_messages.")
+        or numbered(row, "gen_ai.completion.")
         or messages_in(decoded(_output(row)))
     )
 
@@ -341,44 +307,9 @@ def _reply(row: Row, plain_data: bool = True) -> list[Block] | None:
     return [Text(given if isinstance(given, str) else result_text(value) or "")]
 
 
-def _groups(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:
-    """The attributes `prefix` + `N.name`, for each N in order."""
-    groups: dict[str, dict[str, Any]] = defaultdict(dict)
-    for key, value in attributes.items():
-        if key.startswith(prefix):
-            number, _, name = key.removeprefix(prefix).partition(".")
-            if number.isdecimal() and name:
-                groups[number.zfill(9)][name] = value
-    return [groups[number] for number in sorted(groups)]
-
-
-def _last_names(group: dict[str, Any]) -> dict[str, Any]:
-    return {key.rpartition(".")[2]: v for key, v in group.items() if key != "tool_call.function"}
-
-
-def _numbered(row: Row, prefix: str) -> list[dict[str, Any]]:
-    """Messages that OpenInference or OpenLLMetry spread over many attributes."""
-    messages = []
-    for group in _groups(row.attributes, prefix):
-        fields = {key.removeprefix("message."): value for key, value in group.items()}
-        fields["tool_calls"] = [_last_names(call) for call in _groups(fields, "tool_calls.")]
-        parts = [_last_names(part) for part in _groups(fields, "contents.")]
-        fields["content"] = [p for p in parts if p.get("type") != "tool_use"] or fields.get(
-            "content"
-        )
-        if not fields["content"]:
-            texts = [v for k, v in fields.items() if re.fullmatch(r"content\.\d+", k)]
-            fields["content"] = "\n".join(map(str, texts)) if texts else fields["content"]
-        if name := fields.get("function_call_name"):
-            arguments = fields.get("function_call_arguments_json")
-            fields["function_call"] = {"name": name, "arguments": arguments}
-        messages.append(fields)
-    return messages
-
-
 def _results(row: Row) -> list[Result]:
     """Those that a model is shown. The GenAI conventions give every run a span instead."""
-    messages = _numbered(row, "llm.input_messages.") or _numbered(row, "gen_ai.prompt.")
+    messages = numbered(row, "llm.input_messages.") or numbered(row, "gen_ai.prompt.")
     results = []
     for message in messages or messages_in(decoded(row.input)) or ():
         if key := message.get("tool_call_id"):

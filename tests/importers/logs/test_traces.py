@@ -58,7 +58,7 @@ def claims(log):
 
 
 def otlp_spans(document):
-    return document["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    return [span for scope in document["resourceSpans"][0]["scopeSpans"] for span in scope["spans"]]
 
 
 def otlp(spans):
