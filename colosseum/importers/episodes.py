@@ -289,6 +289,10 @@ def _episode(record: Any, place: str) -> Episode:
             raise NotALog(str(error)) from None
         if _surely_ours(record) or record.keys() <= Episode.model_fields.keys():
             raise
+        messages = record.get("messages")
+        first = messages[0] if isinstance(messages, list) and messages else None
+        if isinstance(first, dict) and not first.keys() & {"sender", "recipients", "text"}:
+            error.args = (f"{place}: not an episode record; its messages have {listed(first, 12)}",)
         raise InputError(f"{error}\n{_logs()}") from None
     if episode.game and (reason := why_too_new(episode.game.get("format"))):
         raise InputError(f'{place}: in "game", {reason}')

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from colosseum import ToolMap, load_episodes
+from colosseum import InputError, ToolMap, load_episodes
 from colosseum.importers.logs.mapped.proposal import SHIPPED, propose
 from tests.running import ROOT
 
@@ -119,3 +119,8 @@ def test_a_proposal_keeps_tagged_reasoning_out_of_the_talk(read):
     episode = read({"turns": [{"who": who, "content": answer} for who in ("ana", "ben")]})
     assert [m.text for m in episode.messages] == ["I ask 60."] * 2
     assert [turn.reasoning for turn in episode.turns] == ["My floor is 40."] * 2
+
+
+def test_messages_of_another_shape_are_not_taken_for_a_broken_record():
+    with pytest.raises(InputError, match="not an episode record; its messages have unit_id"):
+        list(load_episodes(LOGS / "messages_key.json"))
