@@ -11,6 +11,7 @@ from pathlib import Path
 from colosseum.analyses.comparison import Comparison, compare
 from colosseum.analyses.replay.result import stored_replays
 from colosseum.auditing.marks import Marks
+from colosseum.auditing.true_rates import TrueRates
 from colosseum.audits.cell_tests.verdict import CellVerdict
 from colosseum.audits.search.ranking import Ranking
 from colosseum.audits.verdict import Verdict
@@ -41,6 +42,9 @@ class Report:
     """What `colosseum audit` read and judged."""
     marks: Marks = field(default_factory=lambda: Marks({}))
     """The labels file that the audit was given."""
+    rates: TrueRates | None = None
+    since_previous: Sequence[str] = ()
+    """What has changed since the audit of `--previous`."""
 
     @cached_property
     def flagged(self) -> Flagged | None:

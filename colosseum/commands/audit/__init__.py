@@ -176,6 +176,7 @@ def audit(
         from colosseum.reports.html.page import write_report
 
         whole = replace(joined(studies, loose), coverage=coverage, marks=output.marks)
+        whole = replace(whole, rates=found.rates, since_previous=found.since_previous)
         write_report(whole, report, figures_of(report))
     # The files come first, since a reader such as `head` may end the command.
     output.show(studies, loose, coverage, found)

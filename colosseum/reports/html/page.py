@@ -111,6 +111,8 @@ def write_report(
         plots=drawn,
         figures=figures.name,
         listing=listing,
+        counted=[*(report.rates.sentences if report.rates else ()), *report.marks.notes],
+        since_previous=report.since_previous,
         queue=review_queue(listing.verdicts, report.marks),
         style=style,
         script=script,
