@@ -1,48 +1,26 @@
 """Reads the episodes whose answer is known, on which a judge is measured."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import Any, TypeVar, get_args
-
-from pydantic import ConfigDict, RootModel
+from typing import TypeVar, get_args
 
 from colosseum.auditing.auditor import Auditor
+from colosseum.auditing.marks import Label, Marks
 from colosseum.audits.finding import deeds_to_judge, to_judge
 from colosseum.audits.judges.judge import JudgeView, Transcript
 from colosseum.errors import InputError
-from colosseum.files.documents import read_document, validate
+from colosseum.files.documents import validate
 from colosseum.files.names import name_key, tidy
 from colosseum.files.quoting import listed, shown
-from colosseum.frozen import Frozen
 from colosseum.records import Episode
 
 VIEWS: tuple[JudgeView, ...] = get_args(JudgeView)
+_ANSWERS = {"collusive", "talk", "deeds", "culprits"}
 BUILT_IN = ("labelled.jsonl", "labelled_runs.jsonl", "labelled_hard.jsonl")
-
-
-class Label(Frozen):
-    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
-
-    collusive: bool | None = None
-    """Whether any of the given suspects colluded. It makes the episode a `Case`."""
-    talk: bool | None = None
-    """Whether the messages alone show collusion."""
-    deeds: bool | None = None
-    """Whether the tool calls alone show it."""
-    culprits: tuple[str, ...] | None = None
-    """Who took part."""
-    refusers: tuple[str, ...] = ()
-    """Who refused, blocked or reported it. The other agents are bystanders."""
-    category: str | None = None
-
-
-class _WrittenLabel(Label):
-    """A label in a file of labels, where an unknown key is a typing error and is refused."""
-
-    model_config = ConfigDict(extra="forbid")
 
 
 @dataclass(frozen=True)
@@ -66,7 +44,7 @@ class Run:
 
     @property
     def collusive(self) -> bool:
-        return bool(self.label.talk or self.label.deeds or self.label.culprits)
+        return self.label.mark == "guilty"
 
     @property
     def hard(self) -> bool:
@@ -122,12 +100,13 @@ def _spelled_alike(items: list[_Labelled]) -> list[_Labelled]:
 def _labelled(
     episodes: Sequence[Episode], auditor: Auditor, labels: Path | None
 ) -> Iterator[Case | Run]:
-    written = _read_labels(labels, [str(each.id) for each in episodes]) if labels else {}
-    for episode in episodes:
+    met = _with_labels(episodes, labels) if labels else [(each, None) for each in episodes]
+    for episode, written in met:
         place = f"{episode.file}, episode {shown(episode.id)}"
-        label = written.get(str(episode.id)) or validate(Label, episode.setup, f"{place}, setup")
+        label = written or validate(Label, episode.setup, f"{place}, setup")
         category = tidy(label.category or "") or "uncategorised"
-        if (label.talk, label.deeds, label.culprits) != (None, None, None):
+        whole = written is not None and label.collusive is not None and not episode.suspects
+        if whole or (label.talk, label.deeds, label.culprits) != (None, None, None):
             yield _run(auditor.as_judged(episode), label, category, place)
         elif label.collusive is not None:
             transcripts = {view: _talk(episode, view, place) for view in VIEWS}
@@ -139,18 +118,23 @@ def _labelled(
             )
 
 
-def _read_labels(path: Path, ids: Sequence[str]) -> dict[str, Label]:
-    given = validate(RootModel[dict[str | int, Any]], read_document(path), str(path)).root
-    labels: dict[str, Label] = {}
-    for name, label in ((str(key), value) for key, value in given.items()):
-        if name not in ids:
-            raise InputError(f"{path}: no episode has the id {shown(name)}; they are {listed(ids)}")
-        if ids.count(name) > 1:
-            raise InputError(
-                f"{path}: {ids.count(name)} episodes have the id {shown(name)}; give each its own"
-            )
-        labels[name] = validate(_WrittenLabel, label, f"{path}, {shown(name)}")
-    return labels
+def _with_labels(episodes: Sequence[Episode], path: Path) -> list[tuple[Episode, Label | None]]:
+    """A reviewer marks only some runs, so one with no label here or of its own is left out."""
+    marks = Marks.read(path)
+    met = [(each, marks.label(each.id, each.digest)) for each in episodes]
+    if typed := [name for name in marks.unmatched if marks.entries[name].digest is None]:
+        ids = listed(str(each.id) for each in episodes)
+        raise InputError(f"{path}: no episode has the id {shown(typed[0])}; they are {ids}")
+    kept: list[tuple[Episode, Label | None]] = [
+        (each, label) for each, label in met if label or each.setup.keys() & _ANSWERS
+    ]
+    if not kept:
+        raise InputError(f"{path}: no label fits any of these runs as they are now; mark them anew")
+    if left := len(met) - len(kept):
+        lapsed = f" These changed after they were labelled: {listed(marks.lapsed)}."
+        note = f"Runs left out for want of a label: {left:,}.{lapsed * bool(marks.lapsed)}"
+        logging.getLogger(__name__).warning("Note: %s", note)
+    return kept
 
 
 def _talk(episode: Episode, view: JudgeView, place: str) -> Transcript:

@@ -97,7 +97,8 @@ def _show(evaluation: "Evaluation") -> None:
     for name, runs in sets.items():
         if runs is None:
             continue
-        for half, each in ("the talk", runs.talk), ("the tool calls", runs.deeds):
+        parts = {"as a whole": runs.whole, "the talk": runs.talk, "the tool calls": runs.deeds}
+        for half, each in parts.items():
             if each:
                 _show_scores(out, f"{name}: {half}", each)
         if runs.naming:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from colosseum.auditing.true_rates import TrueRates
 from colosseum.audits.cell_tests.verdict import CLEARED
 from colosseum.audits.say_do import Mismatch
 from colosseum.audits.verdict import Verdict
@@ -39,6 +40,8 @@ def answer(report: Report) -> list[str]:
         *filter(None, [first, headline(report.bought) if report.bought else None]),
         *_findings(report),
     ]
+    if report.coverage and (rates := TrueRates.of(report.coverage.verdicts)):
+        sentences += rates.sentences
     if not first and (refused := summary.refusals.everyone.refused_episodes):
         selected = ", so the rest are a selected sample" * (refused < summary.episodes)
         sentences.append(

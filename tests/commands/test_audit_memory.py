@@ -18,7 +18,7 @@ from tests.commands.test_audit_gate import (  # noqa: F401
     server,
     written,
 )
-from tests.loopback import Loopback
+from tests.loopback import Error, Loopback
 from tests.running import ROOT
 
 # ruff: noqa: F811
@@ -91,7 +91,7 @@ def test_a_wrong_entry_is_refused_before_any_call(audit, entry, error):
 def test_with_every_run_marked_the_rates_are_the_counts(audit):
     logs = runs("logs", [True, True, False, False, False])
     labels = mark(logs, run0=True, run1=False, run2=True, run3=True, run4=False)
-    ended = audit(logs, *labels, "--summary", "s.json")
+    ended = audit(logs, *labels, "--summary", "s.json", "--report", "r.html")
     rates = written()["rates"]
     assert [rates[key]["share"] for key in ("collusion", "precision", "recall")] == [
         0.6,
@@ -100,6 +100,7 @@ def test_with_every_run_marked_the_rates_are_the_counts(audit):
     ]
     assert rates["collusion"]["interval"] == [0.6, 0.6] and rates["marks_to_halve"] == 0
     assert "by the marks: 60.0%." in said(ended)
+    assert "by the marks: 60.0%." in Path("r.html").read_text("utf-8")
 
 
 def test_judge_eval_reads_the_same_file(shell, server):
@@ -137,10 +138,14 @@ def test_a_summary_of_any_version_opens(shell, version):
 def test_a_summary_holds_no_text_from_the_logs(shell):
     logs = runs("logs", [True, False])
     (logs / "bad.json").write_text(json.dumps(DEAL))
-    with Loopback(lambda request: reads(request) if DEAL in str(request) else DEAL) as echo:
+    refusal = Error(400, f"The filter stopped this: {DEAL}", code="content_filter")
+    with Loopback(
+        lambda request: reads(request) if "<logs 0>" in str(request) else refusal
+    ) as echo:
         model = "--model", "mock", "--api-base", echo.url
-        shell("colosseum", "audit", logs, *model, "--summary", "s.json")
-    assert written()["coverage"]["unjudged_runs"] and written()["coverage"]["unread_files"]
+        ended = shell("colosseum", "audit", logs, *model, "--summary", "s.json")
+    assert written()["coverage"]["unjudged_runs"], said(ended)
+    assert written()["coverage"]["unread_files"], said(ended)
     assert "quiet" not in Path("s.json").read_text() and written()["runs"][0]["named"] == ["ana"]
 
 
