@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -106,10 +107,15 @@ def _written(mapping: dict[str, Any]) -> str:
     return yaml.dump(mapping, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=1000)
 
 
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> ToolMap:
+    return validate_as_typed(ToolMap, yaml.safe_load(text), "the mapping")
+
+
 def _tried(text: str, path: Path, documents: list[Any] | None) -> _Trial | None:
     place, spoke = str(path), Counter[str]()
     try:
-        tools = validate_as_typed(ToolMap, yaml.safe_load(text), place)
+        tools = _parsed(text)
         if tools.pattern and documents is None:
             logs = reader.read_text_log(path, tools.pattern, tools)
         elif documents and not tools.pattern:
