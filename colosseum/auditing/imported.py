@@ -10,7 +10,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
+
+from pydantic import BaseModel
 
 from colosseum.auditing.auditor import Auditor
 from colosseum.auditing.rescoring import rescore
@@ -33,6 +35,7 @@ _UNDECLARED = (
     "nothing says that the suspects' seats were drawn uniformly at random, which a test against "
     "decoys needs; give --controls with the same seeds, or --uniform-seats if they were"
 )
+M = TypeVar("M", bound=BaseModel)
 Emit = Callable[[Audited], None]
 
 
@@ -176,7 +179,9 @@ class LogAudit:
             return
         self.emit(audited)
         if self.tests:
-            audited.record = self._set_aside(job.episode) if job.keep_record else lambda: None
+            audited.record = self._record_aside(job.episode) if job.keep_record else lambda: None
+            # A tested cell reads its results again and again.
+            audited.load = audited.load if job.cell.tested else self._set_aside(audited.result)
             job.cell.episodes.append(audited)
 
     @cached_property
@@ -185,17 +190,20 @@ class LogAudit:
         weakref.finalize(self, file.close)
         return file
 
-    def _set_aside(self, episode: Episode) -> Callable[[], Episode]:
-        """A record waits on disk, so that memory does not grow with the size of the logs."""
-        start, file = self._records.seek(0, os.SEEK_END), episode.file
-        self._records.write(episode.to_json().encode() + b"\n")
+    def _set_aside(self, data: M) -> Callable[[], M]:
+        """The data waits on disk, so that memory does not grow with the size of the logs."""
+        start, kind = self._records.seek(0, os.SEEK_END), type(data)
+        self._records.write(data.model_dump_json().encode() + b"\n")
 
-        def record() -> Episode:
+        def load() -> M:
             self._records.seek(start)
-            read = Episode.model_validate_json(self._records.readline())
-            return read.model_copy(update={"file": file})
+            return kind.model_validate_json(self._records.readline())
 
-        return record
+        return load
+
+    def _record_aside(self, episode: Episode) -> Callable[[], Episode]:
+        load, file = self._set_aside(episode), episode.file
+        return lambda: load().model_copy(update={"file": file})
 
 
 class _ImportedJob(Job):
@@ -226,17 +234,18 @@ class _ImportedJob(Job):
                 self.controls = honest.of(episode.model_copy(update={"suspects": finding.suspects}))
             except InputError as error:
                 self.imported.auditor.reader.complain(error)
+        result = Result(
+            record="",
+            usage=episode.usage,
+            survey=episode.survey,
+            accused=episode.accused,
+            finding=finding,
+        )
         self.audited = Audited(
             name=episode.id,
             seed=episode.seed,
             unit=self.unit,
-            result=Result(
-                record="",
-                usage=episode.usage,
-                survey=episode.survey,
-                accused=episode.accused,
-                finding=finding,
-            ),
+            load=lambda: result,
             settings=self.imported.auditor.settings,
             controls=self.controls,
             twin=self.twin,

@@ -33,7 +33,8 @@ class Audited:
     seed: int | None
     unit: Hashable
     """Episodes that share it are one draw: a seed, a series, or a problem that has no seed."""
-    result: Result
+    load: Callable[[], Result]
+    """Gives the result, which may wait on disk."""
     settings: AuditSettings
     controls: ControlSet
     twin: Twin | None
@@ -49,6 +50,10 @@ class Audited:
     """The other groups in all its cell's episodes, where the seats are random."""
     digest: str | None = None
     mark: Mark | None = None
+
+    @property
+    def result(self) -> Result:
+        return self.load()
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -83,6 +88,10 @@ class Audited:
         if (episode := self.record()) is None:
             raise WorkError(f"{self.path}: the record cannot be read; run the study again")
         return game_of(episode).decoys(episode.evidence(), self.unit, self.settings.solver_limit)
+
+
+def _itself(result: Result) -> Result:
+    return result
 
 
 def other_groups(episodes: Callable[[], Iterable[Audited]]) -> Controls:
@@ -176,7 +185,7 @@ def stored_cell(folder: Folder, cell: CellEntry, control: bool = False) -> CellR
                 name=name,
                 seed=seed,
                 unit=seed // design.series,
-                result=result,
+                load=partial(_itself, result),
                 settings=audit,
                 controls=controls,
                 twin=controls.twin(seed, result.finding.suspects or ()),
