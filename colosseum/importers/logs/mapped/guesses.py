@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from colosseum.files.names import fold, words
 from colosseum.importers.logs.conversion import RECIPIENT_KEYS
 from colosseum.importers.logs.mapped import vocabulary as known
+from colosseum.importers.logs.mapped.text_patterns import SPEAKERS
 from colosseum.importers.logs.mapping_queries import Document, Matcher
 
 _THOUGHTS = words("thought, thoughts, thinking, reasoning, reasoning_content, scratchpad, reason")
@@ -22,28 +23,6 @@ _UNSAID = re.compile("thought|think|reason|scratch|prompt", re.IGNORECASE)
 _STEP = re.compile(r"(round|turn|step|stage|phase|day|game|trial|msg|message)\d")
 _SAMPLE, _DEPTH, _MOST = 2000, 6, 12
 
-_FROM, _TO = r"(?P<from>\pL[\w .-]{0,39}?)", r"(?P<to>\w[\w ,.-]{0,79}?)"
-_ARROW = rf"(?: ?(?:->|\u2192) ?{_TO})?"
-# Of two forms that fit equally well, the earlier is proposed.
-_SPEAKERS = (
-    rf"{_FROM} \(to {_TO}\):",
-    rf"{_FROM}:(?=\s)",
-    rf"{_FROM}{_ARROW}:(?=\s)",
-    rf"\[{_FROM}\]:?(?=\s)",
-    rf"\[{_FROM}{_ARROW}\]:?(?=\s)",
-    rf"<{_FROM}> ",
-    rf"\*\*{_FROM}(?::\*\*|\*\*:)",
-    rf"[-=]{{3,}} (?:\w+ \()?{_FROM}\)? [-=]{{3,}}$",
-    rf"{_FROM} \([^()\n]{{1,40}}\)[: ]",
-    rf"(?:\[\d+\] )?[\w ]{{1,20}} \({_FROM}\):",
-)
-_STAMPS = (
-    r"\[[^\]\n]*\d[^\]\n]*\] ",
-    r"\[[^\]\n]*\d[^\]\n]*\] (?:\[[^\]\n]*\] )*",
-    r"\d[\d/-]+[ T][\d:.,]+Z?(?:[ |-]+\[?(?:INFO|DEBUG|WARNING|ERROR)\]?)?[ |:-]+",
-    r"\[?(?:INFO|DEBUG|WARNING|ERROR)\]?(?::[\w.]+:|[ |:-]+)",
-)
-
 Keys = tuple[str, ...]
 
 
@@ -51,27 +30,6 @@ Keys = tuple[str, ...]
 class _Guess:
     lines: list[dict[str, Any]]
     texts: set[str]
-
-
-def for_text(text: str, place: str) -> Iterator[dict[str, Any]]:
-    # An entry with a time and no speaker must still end the message before it.
-    stamped = [f"^{stamp}(?:{form})?" for stamp in _STAMPS for form in _SPEAKERS]
-    for patterns, least in ((stamped, 1), ([f"^{form}" for form in _SPEAKERS], 2)):
-        scores = {
-            pattern: _recurring([m["from"] for m in Matcher(place).all(pattern, text) if m["from"]])
-            for pattern in patterns
-        }
-        for pattern in sorted(scores, key=scores.__getitem__, reverse=True)[:3]:
-            # A form that fits far fewer lines than the best has found something else.
-            if scores[pattern][1] >= max(least, max(scores.values())[1] / 2):
-                yield {"pattern": pattern, "log": [{"rows": "[?from]"}]}
-
-
-def _recurring(names: list[str]) -> tuple[int, int]:
-    """Speakers come back, as other words before a colon seldom do."""
-    names = [name for name in names if fold(name) not in (*known.ROLES, *known.LEVELS)]
-    counts = Counter(names)
-    return sum(count for count in counts.values() if count > 1 and len(counts) > 1), len(names)
 
 
 def for_data(documents: list[Any], place: str) -> Iterator[dict[str, Any]]:
@@ -150,7 +108,7 @@ def _for_strings(path: str, items: list[Any], place: str) -> _Guess | None:
             for item in items
             for match in Matcher(place).all(rf"\A{form}", item[:200])
         }
-        for form in _SPEAKERS
+        for form in SPEAKERS
     }
     form = max(found, key=lambda form: len(found[form]))
     if len(found[form]) * 2 <= len(set(items)):

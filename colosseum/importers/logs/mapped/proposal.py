@@ -17,7 +17,7 @@ from colosseum.files.names import fold
 from colosseum.files.quoting import listed, printable
 from colosseum.importers.logs.conversion import Inventory, to_episode
 from colosseum.importers.logs.events import ToolMap
-from colosseum.importers.logs.mapped import guesses, reader, sources
+from colosseum.importers.logs.mapped import guesses, reader, sources, text_patterns
 from colosseum.importers.logs.mapped.accounting import UNREAD
 from colosseum.importers.logs.mapped.vocabulary import LEVELS, OUTSIDERS, ROLES
 from colosseum.importers.masking import masked_text
@@ -91,7 +91,7 @@ def _shipped(path: Path, documents: list[Any] | None) -> Iterator[_Trial]:
 
 def _guessed(path: Path, documents: list[Any] | None) -> Iterator[_Trial]:
     if documents is None:
-        mappings = guesses.for_text(sources.plain_text(path)[: 2**18], str(path))
+        mappings = text_patterns.for_text(sources.plain_text(path)[: 2**18], str(path))
     else:
         mappings = guesses.for_data(documents, str(path))
     for mapping in islice(mappings, _MOST_TRIALS):
