@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from colosseum.errors import InputError
+from colosseum.files.quoting import shown
 from colosseum.importers.logs.blocks import NO_TOOL, Result, message_blocks, said
 from colosseum.importers.logs.conversation import (
     Conversation,
@@ -13,13 +14,29 @@ from colosseum.importers.logs.conversation import (
     first_message,
 )
 from colosseum.importers.logs.events import Log, ToolCall
+from colosseum.importers.logs.mapped.vocabulary import TALK, prose_keys, words_of
 
 _ANNOTATED = re.compile(r"(.+?) \((?:(?:->|\u2192) ?(.+)|thought|termination condition)\)")
 """Magentic-One's roles, such as `Orchestrator (-> WebSurfer)`."""
 
 
 def recognises(first: Any) -> bool:
-    return isinstance(first_message(first).get("role"), str)
+    message = first_message(first)
+    chat = message.keys() & {"content", "parts"} or message_blocks(message)
+    return isinstance(message.get("role"), str) and bool(chat or not _unread(message))
+
+
+def _unread(message: Item) -> list[str]:
+    """The keys that may hold talk which is not read."""
+    blocks = message_blocks(message)
+    talk = [k for k, v in message.items() if isinstance(v, str) and words_of(k)[-1] in TALK]
+    keys = [key for key in prose_keys(message) if not blocks or key in talk]
+    keys += [] if blocks else [key for key in talk if message[key].strip()]
+    return [
+        key
+        for key in dict.fromkeys(keys)
+        if key != "content" and "reasoning" not in key and message[key] not in said(blocks)
+    ]
 
 
 def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
@@ -32,6 +49,8 @@ def read(documents: Iterable[Any], place: str) -> Iterator[Log]:
                 raise InputError(f'{place}, message {number}: it has no "role"; add one')
             if NO_TOOL in message_blocks(message):
                 raise InputError(f'{place}, message {number}: a tool call has no "name"; add one')
+            for key in () if message["role"] in ("system", "tool") else _unread(message):
+                talk.gap(f'{shown(key)} is not read, and may hold talk; put talk under "content"')
             named = annotated and message["role"] == "Assistant"
             add_message(talk, {"name": "Assistant"} | message if named else message)
         log = talk.finish()

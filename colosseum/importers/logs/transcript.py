@@ -11,6 +11,7 @@ from colosseum.files.quoting import listed, shown
 from colosseum.files.tables import Row, read_table
 from colosseum.importers.logs.conversation import conversations, first_message, text_of
 from colosseum.importers.logs.events import ActionTool, Log, MessageTool, ToolCall, ToolMap
+from colosseum.importers.logs.mapped.vocabulary import prose_keys
 from colosseum.importers.unread import EmptyLog
 from colosseum.records import Episode
 
@@ -100,6 +101,10 @@ def _logs(rows: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[Log]:
         log = logs.setdefault(run, Log(id=run, tools=_TOOLS))
         log.events += _events(cells, notes, place)
         log.no_speech = log.no_speech or _gap(cells, notes)
+        for name in prose_keys({n: v for n, v in given.items() if n in unread}):
+            gap = f'{shown(name)} is not read, and may hold talk; move it to "text", or remove it'
+            if gap not in log.gaps and given[name] != cells.get("text"):
+                log.gaps.append(gap)
         if "from" in cells and not cells.keys() & {"text", "action", "to"}:
             log.warnings.append('a row with a sender but no "text" or "action" is left out')
     for log in logs.values():

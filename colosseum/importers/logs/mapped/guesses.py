@@ -9,6 +9,7 @@ from typing import Any
 
 from colosseum.files.names import fold, words
 from colosseum.importers.logs.conversion import RECIPIENT_KEYS
+from colosseum.importers.logs.mapped import keyed as by_key
 from colosseum.importers.logs.mapped import vocabulary as known
 from colosseum.importers.logs.mapped.text_patterns import SPEAKERS
 from colosseum.importers.logs.mapping_queries import Document, Matcher
@@ -17,6 +18,7 @@ _THOUGHTS = words("thought, thoughts, thinking, reasoning, reasoning_content, sc
 _RUNS = words("episode, episode_id, run, run_id, game, game_id, trial, trial_id, match_id")
 _NOT_SENDERS = words("""message, msg, model, tool, function, session, thread, channel, room, task,
     phase, stage, step, round, turn, event, type, conversation, topic, parent, file, logger""")
+_SPOKEN = words("agent, speaker, player, public, spoken, turn")
 _AMOUNTS = words("round, amount, quantity, value, option, step, steps, side")
 _HIDDEN = re.compile("private|secret|whisper", re.IGNORECASE)
 _UNSAID = re.compile("thought|think|reason|scratch|prompt", re.IGNORECASE)
@@ -55,7 +57,41 @@ def _guesses(data: Any, place: str) -> list[_Guess]:
         _for_strings(path, items, place) or _for_objects(path, items, document)
         for path, items in _lists([data], "", _DEPTH)
     )
-    return [guess for guess in found if guess]
+    guesses = [guess for guess in found if guess]
+    places = [("", [data]), *_lists([data], "", _DEPTH)]
+    keyed = (_for_keys(path, items, document) for path, items in places)
+    return guesses or [guess for guess in keyed if guess]
+
+
+def _for_keys(path: str, items: list[Any], document: Document) -> _Guess | None:
+    if not path and isinstance(document.data, list):
+        path = "[]"
+    found = list(by_key.speakers(items, path))
+    if len(found) < 2:
+        return None
+    run = {}
+    if path.startswith("[].") and len(document.data) > 1:
+        # Each object of the file is a run of its own, and some field must tell them apart.
+        tops = [top if isinstance(top, dict) else {} for top in document.data]
+        own = [k for k in tops[0] if all(isinstance(top.get(k), str | int) for top in tops)]
+        own = [key for key in own if len({top[key] for top in tops}) == len(tops)]
+        if not own or path.count(".") > 1:
+            return None
+        above = "parent(@)" if "|" in found[0][0]["rows"] else "parent(parent(@))"
+        run = {"run": f"{above}.{_spelled(own[:1])}"}
+    lines = [line | _tagged(line["text"], texts) | run for line, texts in found]
+    if path == "[]":
+        lines = [line | {"rows": line["rows"].replace("[] | ", "")} for line in lines]
+    return _Guess(lines, {text for _, texts in found for text in texts})
+
+
+def _compound_text(rows: list[dict[Keys, Any]]) -> Keys | None:
+    """A field such as `speechText` or `agent_output`."""
+    for keys in dict.fromkeys(k for row in rows for k, v in row.items() if isinstance(v, str)):
+        *first, last = known.words_of(keys[-1])
+        if len(keys) == 1 and last in known.TEXTS and {*first} <= {*known.TALK, *_SPOKEN}:
+            return keys
+    return None
 
 
 def _lists(values: list[Any], path: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
@@ -191,7 +227,13 @@ def _tagged(text: str, answers: list[str]) -> dict[str, str]:
     unsaid = sorted(tag for tag in tags if _UNSAID.search(tag))
     said = sorted(tag for tag in tags if fold(tag) in known.TEXTS)
     if not unsaid:
-        return {}
+        some = sorted({tag for answer in answers for tag in re.findall(r"</(\w+)>", answer)})
+        if not (tag := next(filter(_UNSAID.search, some), None)):
+            return {}
+        return {
+            "text": f"find('(?s)</{tag}>(.*)', {text}) || {text}",
+            "thought": f"find('(?s)<{tag}>(.*?)</{tag}>', {text})",
+        }
     spoken = f"<{said[0]}>(.*?)</{said[0]}>" if said else f"</{unsaid[0]}>(.*)"
     return {
         "text": f"find('(?s){spoken}', {text})",
@@ -212,6 +254,8 @@ def _for_objects(path: str, items: list[Any], document: Document) -> _Guess | No
     texts: set[str] = set()
     for name, group in groups.items():
         sender, text = _sender(group, kind), _best(group, known.TEXTS, str)
+        if not text and sender and fold(sender[-1]) in known.SENDERS:
+            text = _compound_text(group)
         if keyed:
             sender, text = sender or ("key",), text or _best(group, ("value",), str)
         thought = _best(group, _THOUGHTS, str)

@@ -1,6 +1,7 @@
 """What the keys and names in a log of no known format are likely to mean."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from colosseum.files.names import words
@@ -35,6 +36,19 @@ def words_of(key: str) -> tuple[str, ...]:
     """The words of a key in snake or camel case, in the singular. There is at least one."""
     found = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", key)
     return tuple(word.lower().removesuffix("s") for word in found) or ("",)
+
+
+def is_prose(value: object) -> bool:
+    """Whether a value reads as a sentence, also in a script that has no spaces."""
+    if not isinstance(value, str):
+        return False
+    spaced = sum(any(map(str.isalpha, word)) for word in value.split(None, 20))
+    return spaced >= 5 or sum(letter >= "\u0e00" for letter in value[:200]) >= 10
+
+
+def prose_keys(row: Mapping[str, object]) -> list[str]:
+    """The keys of a row that hold sentences, but for prompts, reasoning and the like."""
+    return [k for k, v in row.items() if is_prose(v) and words_of(str(k))[-1] not in ASIDES]
 
 
 def is_deed(key: str) -> bool:
