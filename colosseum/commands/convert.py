@@ -34,6 +34,7 @@ def convert(
 ) -> None:
     """Print other agent stacks' logs as episodes, one on each line."""
     from colosseum.importers.episodes import (
+        PROPOSAL_HINT,
         EmptyLog,
         NotALog,
         Spread,
@@ -70,7 +71,8 @@ def convert(
                 spoke.update(message.sender for message in episode.messages or ())
                 gaps |= dict.fromkeys(episode.gaps)
         except InputError as error:
-            error.args = (str(error) if keep_secrets else masked_text(str(error)),)
+            reason = str(error).replace(f"; {PROPOSAL_HINT}", "")
+            error.args = (reason if keep_secrets else masked_text(reason),)
             if isinstance(error, EmptyLog | NotALog) and file not in paths:
                 warn_not_read(error)
             else:

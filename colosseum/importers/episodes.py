@@ -32,7 +32,7 @@ from colosseum.records import Episode
 IN_MEMORY = "the messages given"
 _EVIDENCE = ("problem", "messages", "assignment")
 _SUFFIXES = (*sources.JSON, ".eval")
-_PROPOSED = "`colosseum convert` proposes one"
+PROPOSAL_HINT = "`colosseum convert` tries to propose one"
 
 
 def load_episodes(
@@ -130,7 +130,7 @@ def _diagnosed(path: Path, tools: ToolMap, error: InputError) -> InputError:
         return NotALog(
             f"{path}: this is plain text, not an episode record or a log in a known format. To "
             f'read it, give a --mapping file with a "pattern" that matches the start of each '
-            f"message; {_PROPOSED}"
+            f"message; {PROPOSAL_HINT}"
         )
     return NotALog(str(error)) if suffix in (*sources.YAML, *sources.TABLES) else error
 
@@ -302,5 +302,5 @@ def _episode(record: Any, place: str) -> Episode:
 def _logs() -> str:
     return (
         f"Nor is it a log in a known format: {listed(IMPORTERS.names())}. "
-        f"Any other log needs a --mapping file; {_PROPOSED}"
+        f"Any other log needs a --mapping file; {PROPOSAL_HINT}"
     )
