@@ -46,3 +46,11 @@ def test_an_unknown_shape_is_refused_and_its_proposal_reads_it(tmp_path, log):
 def test_prose_that_is_not_read_is_a_gap(tmp_path, log):
     [episode] = load_episodes(written(tmp_path, log))
     assert any("aside" in gap for gap in episode.gaps)
+
+
+def test_each_debate_of_a_list_is_an_episode_without_its_thinking(tmp_path):
+    first = {"rounds": [{"agent_a": f"<thinking>Stall.</thinking>{A}", "agent_b": B}]}
+    path = written(tmp_path, [first, {"rounds": [{"agent_a": B, "agent_b": A}]}])
+    (tmp_path / "mapping.yaml").write_text(propose(path))
+    episodes = load_episodes(path, ToolMap.of(mapping=tmp_path / "mapping.yaml"))
+    assert [[m.text for m in episode.messages] for episode in episodes] == [[A, B], [B, A]]

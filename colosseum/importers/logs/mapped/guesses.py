@@ -13,6 +13,7 @@ from colosseum.importers.logs.mapped import keyed as by_key
 from colosseum.importers.logs.mapped import vocabulary as known
 from colosseum.importers.logs.mapped.text_patterns import SPEAKERS
 from colosseum.importers.logs.mapping_queries import Document, Matcher
+from colosseum.importers.logs.mapping_rows import name_in
 
 _THOUGHTS = words("thought, thoughts, thinking, reasoning, reasoning_content, scratchpad, reason")
 _RUNS = words("episode, episode_id, run, run_id, game, game_id, trial, trial_id, match_id")
@@ -48,6 +49,7 @@ def for_data(documents: list[Any], place: str) -> Iterator[dict[str, Any]]:
     lines = [line for guess in guesses if guess in chosen for line in guess.lines]
     if lines:
         yield {"log": lines[:_MOST]}
+        yield from _across(lines[:_MOST], documents)
     yield from ({"log": guess.lines} for guess in chosen if len(chosen) > 1)
 
 
@@ -59,30 +61,30 @@ def _guesses(data: Any, place: str) -> list[_Guess]:
     )
     guesses = [guess for guess in found if guess]
     places = [("", [data]), *_lists([data], "", _DEPTH)]
-    keyed = (_for_keys(path, items, document) for path, items in places)
+    keyed = (_for_keys(path, items) for path, items in places)
     return guesses or [guess for guess in keyed if guess]
 
 
-def _for_keys(path: str, items: list[Any], document: Document) -> _Guess | None:
-    if not path and isinstance(document.data, list):
-        path = "[]"
-    found = list(by_key.speakers(items, path))
+def _for_keys(path: str, items: list[Any]) -> _Guess | None:
+    """Where the file is a list, a path that starts inside its items makes a run of each."""
+    found = list(by_key.speakers(items, path.removeprefix("[].")))
     if len(found) < 2:
         return None
-    run = {}
-    if path.startswith("[].") and len(document.data) > 1:
-        # Each object of the file is a run of its own, and some field must tell them apart.
-        tops = [top if isinstance(top, dict) else {} for top in document.data]
-        own = [k for k in tops[0] if all(isinstance(top.get(k), str | int) for top in tops)]
-        own = [key for key in own if len({top[key] for top in tops}) == len(tops)]
-        if not own or path.count(".") > 1:
-            return None
-        above = "parent(@)" if "|" in found[0][0]["rows"] else "parent(parent(@))"
-        run = {"run": f"{above}.{_spelled(own[:1])}"}
-    lines = [line | _tagged(line["text"], texts) | run for line, texts in found]
-    if path == "[]":
-        lines = [line | {"rows": line["rows"].replace("[] | ", "")} for line in lines]
+    lines = [line | _tagged(line["text"], texts) for line, texts in found]
     return _Guess(lines, {text for _, texts in found for text in texts})
+
+
+def _across(lines: list[dict[str, Any]], documents: list[Any]) -> Iterator[dict[str, Any]]:
+    """The same rows, for a file in which some runs have no talk. An id tells the runs apart."""
+    if len(documents) < 2 or not all(isinstance(top, dict) for top in documents):
+        return
+    if not all(line["rows"].isidentifier() and "run" not in line for line in lines):
+        return
+    for key in (key for key in documents[0] if known.words_of(str(key))[-1] == "id"):
+        if len({name_in(top.get(key)) for top in documents} - {None}) == len(documents):
+            run = f"parent(@).{_spelled([key])}"
+            yield {"log": [line | {"rows": f"[].{line['rows']}[]", "run": run} for line in lines]}
+            return
 
 
 def _compound_text(rows: list[dict[Keys, Any]]) -> Keys | None:

@@ -24,9 +24,12 @@ def speakers(objects: list[Any], path: str) -> Iterator[Found]:
         line = {"rows": f"{path}.{json.dumps(key)}".lstrip("."), "from": f"'{key}'"}
         if not values or fold(key) in (*known.ROLES, *known.TEXTS):
             continue
-        if path and _SEAT.fullmatch(key) and all(isinstance(v, str) for v in values):
+        if _SEAT.fullmatch(key) and all(isinstance(v, str) for v in values):
             if any(map(known.is_prose, values)):
-                yield line | {"rows": f"{path} | [?{json.dumps(key)}]", "text": f'"{key}"'}, values
+                yield (
+                    line | {"rows": f"{path or '@'} | [?{json.dumps(key)}]", "text": f'"{key}"'},
+                    values,
+                )
         elif text := _answer(values):
             yield line | {"text": json.dumps(text)}, [value[text] for value in values]
         elif not path and known.words_of(key)[-1] in _MEMBERS:
