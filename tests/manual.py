@@ -2,7 +2,8 @@
 
 A `python` block is executed, and each line of an `sh` block is run. A block that follows the words
 "Save this as `NAME`:" is written to that file. A command must exit with 0, or with N if it ends in
-the comment `# exits N`.
+the comment `# exits N`. A `text` block right after an `sh` block is what its last command prints,
+with `...` for anything left out.
 """
 
 import json
@@ -33,6 +34,7 @@ EXEMPT = {
 """The only commands that are not run, and why."""
 
 _BLOCK = re.compile(r"(?:Save this as `([^`]+)`:\n\n)?^```(\w*)\n(.*?)^```", re.M | re.S)
+_OUTPUT = re.compile(r"\n\n```text\n(.*?)^```", re.M | re.S)
 _LOCAL_SERVER = re.compile(r"http://(localhost|127\.0\.0\.1):\d+(/v1)?")
 _COPIED = ("audits", "envs", "examples", "topologies", "colosseum/audits/judges")
 _SHORTER = {
@@ -55,6 +57,7 @@ class Block:
     file: str
     language: str
     text: str
+    output: str = ""
 
     @property
     def commands(self):
@@ -63,7 +66,17 @@ class Block:
 
 
 def blocks(page):
-    return [Block(*found) for found in _BLOCK.findall(page.read_text("utf-8"))]
+    text, found = page.read_text("utf-8"), []
+    for block in _BLOCK.finditer(text):
+        output = _OUTPUT.match(text, block.end()) if block[2] == "sh" else None
+        found.append(Block(*block.groups(""), output[1] if output else ""))
+    return found
+
+
+def missing_lines(output, ended):
+    printed = " ".join((ended.out + ended.err).split())
+    parts = (" ".join(part.split()) for part in re.split(r"\n|\.\.\.", output))
+    return [part for part in parts if part not in printed]
 
 
 def exempt(command):
@@ -154,7 +167,10 @@ class Reader:
                 exec(block.text, self.names)
             for command in block.commands:
                 if not exempt(command):
-                    yield command, self.run(command, any(each in command for each in whole))
+                    shown = bool(block.output) and command == block.commands[-1]
+                    ended = self.run(command, shown or any(each in command for each in whole))
+                    assert not shown or missing_lines(block.output, ended) == [], ended.out
+                    yield command, ended
 
     def run(self, command, whole=False):
         if loop := re.fullmatch(r"for (\w+) in (\S+); do (.*); done", command):
@@ -173,7 +189,7 @@ class Reader:
             case ["inspect" | "scout", *_]:
                 return self._console_script(words)
             case ["python", "-m", "colosseum.run", *rest]:
-                ended = self.shell("run", *([*rest, "controls=10"] if whole else shrunk(rest)))
+                ended = self.shell("run", *(rest if whole else shrunk(rest)))
             case ["colosseum", "serve", *rest]:
                 # No client comes, so each turn of a served seat times out.
                 ended = self.shell(*words[:2], *shrunk(rest), "--port", 0, "--timeout", 0.01)
