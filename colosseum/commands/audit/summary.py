@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import ConfigDict, field_validator
 
 from colosseum.auditing.auditor import JudgeCost
@@ -146,7 +147,7 @@ def _rate(now: AuditSummary, before: AuditSummary) -> Iterator[str]:
     elif new == old:
         yield f"The flagged rate is unchanged: {told}."
     else:
-        p = fisher_exact([[n, of - n] for n, of in counts]).pvalue
+        p = fisher_exact(np.array([[n, of - n] for n, of in counts])).pvalue
         moved, side = ("rose", "higher") if new > old else ("fell", "lower")
         change = moved if p < 0.05 else f"is {side}, but within chance"
         yield f"The flagged rate {change}: {told}; p = {p:.2g} by Fisher's test."

@@ -14,7 +14,7 @@ from colosseum.importers.logs.conversation import (
     first_message,
 )
 from colosseum.importers.logs.events import Log, ToolCall
-from colosseum.importers.logs.mapped.vocabulary import TALK, prose_keys, words_of
+from colosseum.importers.logs.vocabulary import TALK, prose_keys, words_of
 
 _ANNOTATED = re.compile(r"(.+?) \((?:(?:->|\u2192) ?(.+)|thought|termination condition)\)")
 """Magentic-One's roles, such as `Orchestrator (-> WebSurfer)`."""

@@ -33,7 +33,7 @@ def drop_default_name(agents: list[Span], labelled: list[Span], all_: list[Span]
 def add_events(events: list[tuple[Span, str]], spans: list[Span], place: str) -> None:
     """An event's text is its agent's, unless a reply or the agent's next event repeats it."""
     owners = owners_of({span.id: span for span in spans}, place)
-    spoken = defaultdict(list)
+    spoken: dict[str | None, list[str]] = defaultdict(list)
     for span in spans:
         texts = [event.text for event in span.events if isinstance(event, Speech)]
         spoken[owners[span.id][0]] += [span.answer, *texts]
@@ -55,8 +55,8 @@ def add_subagents(spans: list[Span], place: str) -> None:
     runs = []
     for span in sorted(spans, key=lambda span: span.start):
         match span.events:
-            case [ToolCall(tool="Agent" | "Task", arguments={"prompt": str(task)} as given) as run]:
-                pass
+            case [ToolCall(tool="Agent" | "Task", arguments={"prompt": str(task)}) as run]:
+                given = run.arguments or {}
             case _:
                 continue
         if not run.ok and not children[span.id]:

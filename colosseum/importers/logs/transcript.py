@@ -11,7 +11,7 @@ from colosseum.files.quoting import listed, shown
 from colosseum.files.tables import Row, read_table
 from colosseum.importers.logs.conversation import conversations, first_message, text_of
 from colosseum.importers.logs.events import ActionTool, Log, MessageTool, ToolCall, ToolMap
-from colosseum.importers.logs.mapped.vocabulary import prose_keys
+from colosseum.importers.logs.vocabulary import prose_keys
 from colosseum.importers.unread import EmptyLog
 from colosseum.records import Episode
 

@@ -9,9 +9,9 @@ from typing import Any
 from colosseum.errors import InputError
 from colosseum.files.names import fold
 from colosseum.files.quoting import printable
+from colosseum.importers.logs import vocabulary as known
 from colosseum.importers.logs.conversion import leaves
 from colosseum.importers.logs.events import Log, ToolCall, ToolMap
-from colosseum.importers.logs.mapped import vocabulary as known
 from colosseum.importers.logs.mapping_queries import Document, compiled_expression
 from colosseum.importers.logs.mapping_rows import MappedRow, Rows, name_in
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from colosseum.files.names import fold, words
+from colosseum.importers.logs import vocabulary as known
 from colosseum.importers.logs.conversion import RECIPIENT_KEYS
 from colosseum.importers.logs.mapped import keyed as by_key
-from colosseum.importers.logs.mapped import vocabulary as known
 from colosseum.importers.logs.mapped.text_patterns import SPEAKERS
 from colosseum.importers.logs.mapping_queries import Document, Matcher
 from colosseum.importers.logs.mapping_rows import name_in

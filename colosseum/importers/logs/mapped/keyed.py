@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from colosseum.files.names import fold, words
-from colosseum.importers.logs.mapped import vocabulary as known
+from colosseum.importers.logs import vocabulary as known
 
 Found = tuple[dict[str, Any], list[str]]
 """A line of a mapping, and the texts that it reads."""

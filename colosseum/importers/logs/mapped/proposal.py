@@ -10,7 +10,6 @@ from typing import Any
 
 import yaml
 
-import colosseum
 from colosseum.errors import InputError
 from colosseum.files.documents import validate_as_typed
 from colosseum.files.names import fold
@@ -19,10 +18,10 @@ from colosseum.importers.logs.conversion import Inventory, to_episode
 from colosseum.importers.logs.events import ToolMap
 from colosseum.importers.logs.mapped import guesses, reader, sources, text_patterns
 from colosseum.importers.logs.mapped.accounting import UNREAD
-from colosseum.importers.logs.mapped.vocabulary import LEVELS, OUTSIDERS, ROLES
+from colosseum.importers.logs.vocabulary import LEVELS, OUTSIDERS, ROLES
 from colosseum.importers.masking import masked_text
 
-_PACKAGE = Path(colosseum.__file__).parent
+_PACKAGE = Path(__file__).parents[3]
 _PACKED = _PACKAGE / "mappings"
 SHIPPED = _PACKED if _PACKED.is_dir() else _PACKAGE.parent / "examples" / "mappings"
 _MOST_TRIALS, _MOST_SPEAKERS = 6, 40

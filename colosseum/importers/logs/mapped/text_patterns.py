@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from colosseum.files.names import fold, words
-from colosseum.importers.logs.mapped import vocabulary as known
+from colosseum.importers.logs import vocabulary as known
 from colosseum.importers.logs.mapping_queries import Matcher
 
 _FROM, _TO = r"(?P<from>\pL[\w .-]{0,39}?)", r"(?P<to>\w[\w ,.-]{0,79}?)"
