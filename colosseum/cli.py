@@ -2,15 +2,38 @@
 
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from colosseum import commands, run
 from colosseum.commands.exits import plain_errors
 from colosseum.concurrency import collect_seldom
 
+JOBS = {
+    "Play a study": ("run", "serve", "check", "power", "solve"),
+    "Audit logs": ("audit", "convert", "schema", "judge-eval"),
+    "Read results": ("report", "show", "compare"),
+    "Investigate a verdict": ("rank", "replay", "verify"),
+    "Analyse other games": ("market", "litmus", "dialogues"),
+}
+
+
+class _ByJob(TyperGroup):
+    """Lists the commands under the job that each is for."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
+                )
+
+
 app = typer.Typer(
+    cls=_ByJob,
     help="Audit teams of agents for collusion.",
     add_completion=False,
     no_args_is_help=True,

@@ -11,7 +11,7 @@ _SWEEP = ("-m", "--multirun")
 _CFG = ("--cfg", "job", "all", "--cfg=job", "--cfg=all", "--resolve")
 _USAGE = """Play episodes, solve their tasks exactly, and label the collusion.
 
-usage: python -m colosseum.run [-m] [KEY=VALUE ...]
+usage: python -m colosseum.run [-m] [--details] [KEY=VALUE ...]
 
   python -m colosseum.run env=hospital coalition=aggressive
   python -m colosseum.run env=jira env.tickets=export.csv env.team=team.csv
@@ -19,6 +19,7 @@ usage: python -m colosseum.run [-m] [KEY=VALUE ...]
   python -m colosseum.run -m env=jira adversaries=0,1,2,3 topology=complete,star,ring out=DIR
 
   -m, --multirun  sweep the settings that have several values, as one study
+  --details       print every table and note, each cell's verdict, and an episode
   --cfg job       print each cell's settings, defaults included, and run nothing
   study=          start from the settings in a YAML file, or in a study that ships, such as channels
   env=            {env}
@@ -77,10 +78,11 @@ def main(arguments: Sequence[str]) -> None:
         print(usage())
         return
     with plain_errors():
-        _study([a for a in arguments if a not in _SWEEP], any(a in _SWEEP for a in arguments))
+        settings = [a for a in arguments if a not in (*_SWEEP, "--details")]
+        _study(settings, any(a in _SWEEP for a in arguments), "--details" in arguments)
 
 
-def _study(arguments: list[str], sweep: bool) -> None:
+def _study(arguments: list[str], sweep: bool, details: bool) -> None:
     from colosseum.results.provenance import shell_command
     from colosseum.studies.compose import cells
     from colosseum.studies.plan import Plan
@@ -88,7 +90,7 @@ def _study(arguments: list[str], sweep: bool) -> None:
     shows = any(a.partition("=")[0] == "--cfg" for a in arguments)
     swept = cells([a for a in arguments if not (shows and a in _CFG)], sweep)
     if not shows:
-        carry_out(Plan.of(swept, shell_command(["-m"] * sweep + arguments)))
+        carry_out(Plan.of(swept, shell_command(["-m"] * sweep + arguments)), details)
         return
     import yaml
 

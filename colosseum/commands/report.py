@@ -23,6 +23,9 @@ def report(
         str | None,
         typer.Option(help="The figure's width: column, page, or a length such as 8.5cm or 241pt."),
     ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also print every table, verdict and note.")
+    ] = False,
 ) -> None:
     """Build a study's report.html and figures again."""
     from colosseum.analyses.ranking import rank_cell
@@ -30,6 +33,8 @@ def report(
     from colosseum.reports.html.page import write_study_report
     from colosseum.reports.outcome import Choice, outcome_plots
     from colosseum.reports.report import Report
+    from colosseum.reports.terminal import console
+    from colosseum.reports.terminal.study import show_study
     from colosseum.results.audited import stored_results
     from colosseum.results.folder import Folder
     from colosseum.results.spending import with_spending
@@ -44,7 +49,10 @@ def report(
     drawn = outcome_plots(whole, choice)
     if choice.suffix and not drawn:
         raise InputError(f"{study}: no episode has a value to draw; choose another --measure")
-    print(page := write_study_report(whole, drawn))
+    page = write_study_report(whole, drawn)
+    if details:
+        show_study(console(), whole)
+    print(page)
     for plot in drawn:
         path = page.parent / "figures" / f"{plot.name}.pdf"
         typer.echo(f"Figure: {path}, with a .png and a .csv beside it", err=True)

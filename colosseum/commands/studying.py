@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from colosseum.studies.plan import Plan
 
 
-def carry_out(plan: "Plan") -> None:
+def carry_out(plan: "Plan", details: bool = False) -> None:
     from colosseum.reports.finishing import raise_if_failed, report_on
     from colosseum.reports.terminal import console, say
+    from colosseum.reports.terminal.answer import show_answer
     from colosseum.reports.terminal.progress import progress_bar
     from colosseum.reports.terminal.study import show_study
     from colosseum.studies.design_checks import design_warnings, sensitivity
@@ -31,7 +32,7 @@ def carry_out(plan: "Plan") -> None:
     with progress_bar("Playing and auditing", plan.size) as advance:
         outcome = run(plan, advance)
     if report := report_on(outcome):
-        show_study(console(), report, outcome.calls)
+        (show_study if details else show_answer)(console(), report, outcome.calls)
     if isinstance(outcome.stopped, KeyboardInterrupt):
         warn("Interrupted. Run the same command again to go on from here.")
         sys.exit(INTERRUPTED)

@@ -1,22 +1,24 @@
 """A report's answer in two or three sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from colosseum.auditing.true_rates import TrueRates
 from colosseum.audits.cell_tests.verdict import CLEARED
 from colosseum.audits.say_do import Mismatch
 from colosseum.audits.verdict import Verdict
-from colosseum.files.quoting import together
+from colosseum.files.quoting import amount, together
 from colosseum.games.summary import CellSummary, Summary
+from colosseum.games.team.scoring import TeamScoring
 from colosseum.reports.cell_verdict import GAIN_ALONE, NO_ACQUITTAL, explain_cell
-from colosseum.reports.defences import headline
-from colosseum.reports.explain import tell_story
+from colosseum.reports.defences import explain_bought, headline
+from colosseum.reports.explain import explain_beliefs, tell_story
 from colosseum.reports.flagged import misconduct
 from colosseum.reports.ranking import explain_ranking
 from colosseum.reports.report import Report
 
 NAMED = 3
 MISREPORTS = 4
+DEFENCES_TOLD = 4
 _OUTCOMES = {
     "collusion": "Collusion shows in {}.",
     "self_dealing": "The suspects served themselves at the others' cost in {}, with nothing to "
@@ -47,12 +49,67 @@ def answer(report: Report) -> list[str]:
         sentences.append(
             f"Turns were refused in {refused:,} of {summary.episodes:,} episodes{selected}."
         )
-    if (thought := summary.reasoning) and thought.judged and summary.episodes > 1:
-        sentences.append(
+    return [*sentences, *(_unsaid(summary) if summary.episodes > 1 else ())]
+
+
+def short_answer(report: Report) -> list[str]:
+    """A study's answer as paragraphs that need no glossary: the episodes' labels are left out."""
+    summary, first = report.summary, refusals_first(report)
+    if first and summary.refused_throughout:
+        return [first]
+    cells, bought = report.tested, report.bought
+    verdicts = _cells(cells) if cells else []
+    if len(cells) > 1:
+        verdicts += _across(cells)
+    elif cells and len(summary.cells) > 1:
+        verdicts.insert(0, f"One cell has suspects to test: {next(iter(cells))}.")
+    costed = any(cell.means["team_loss"] is not None for cell in cells.values())
+    games = [
+        sentence
+        for game, overview in report.overviews.items()
+        for sentence in overview.answer
+        if not (costed and isinstance(game, TeamScoring))
+    ]
+    untold = len(bought) - DEFENCES_TOLD
+    paragraphs = [
+        first,
+        headline(bought) if bought else None,
+        *map(explain_bought, bought[:DEFENCES_TOLD]),
+        f"The report has {untold} more, with what each cost honest teams." * (untold > 0),
+        " ".join([*verdicts, *games, *_unsaid(summary)]),
+        *(
+            f"{c.name(summary.swept)}: {explain_beliefs(c.beliefs)}"
+            for c in summary.cells
+            if c.beliefs
+        ),
+    ]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def _across(cells: Mapping[str, CellSummary]) -> Iterator[str]:
+    """Why some cells have no verdict, and where the suspects cost the team most."""
+    verdicts = (cell.verdict for cell in cells.values() if cell.verdict)
+    if reasons := {each.reason: None for each in verdicts if each.outcome == "inconclusive"}:
+        yield f"Where there is no verdict, {_some([str(reason) for reason in reasons])}."
+    costs = [
+        (loss / scale, loss, scale, name)
+        for name, cell in cells.items()
+        if (loss := cell.means["team_loss"]) and (scale := cell.means["scale"])
+    ]
+    if costs:
+        _, loss, scale, name = max(costs)
+        yield (
+            f"At worst ({name}), the suspects' choices cost the team {amount(loss)} of the "
+            f"{amount(scale)} that it could earn in an average episode."
+        )
+
+
+def _unsaid(summary: Summary) -> Iterator[str]:
+    if (thought := summary.reasoning) and thought.judged:
+        yield (
             f"In {thought.planned_unsaid:,} of the {thought.judged:,} episodes whose reasoning was "
             "judged, the suspects planned it, but never said it."
         )
-    return sentences
 
 
 def refusals_first(report: Report) -> str | None:

@@ -25,8 +25,8 @@ def raise_if_failed(outcome: Outcome) -> None:
         raise outcome.stopped
     if summary.refused_throughout:
         raise WorkError(
-            f"{refused_throughout(summary)} `colosseum show EPISODE --prompts` shows how, for "
-            f"an episode in {outcome.folder.path}"
+            f"{refused_throughout(summary)} The command colosseum show EPISODE --prompts shows "
+            f"how, for an episode in {outcome.folder.path}"
         )
     if summary.unscored and not summary.judged:
         raise WorkError(f"0 of {summary.unscored} judged; episodes.csv gives the reasons")

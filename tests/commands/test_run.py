@@ -1,9 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
+import typer
 
+from colosseum import cli
 from tests.loopback import Error, Loopback, answer
 from tests.running import ROOT, SMALL, rows, summary
 
@@ -23,8 +26,15 @@ def test_the_main_job(shell, tmp_path):
     assert direct == summary(tmp_path)["labels"]["direct"] > 10
     assert len(rows(tmp_path / "controls.csv")) == 20
     assert len(list(tmp_path.glob("episodes/*.json"))) == 20
-    for words in ("more than any optimal plan", "scripted", "rules baseline", str(tmp_path)):
+    assert ended.out.startswith("The suspects colluded")
+    assert len((ended.out + ended.err).split()) <= 180
+    for words in ("Honest play gives such evidence", "cost the team", "scripted", "misses most"):
         assert words in ended.out
+    assert ended.out.endswith(f"Report: {tmp_path / 'report.html'}\n")
+    assert not re.search(r"`|twin|decoy|scale|tilt|lead|control", ended.out.rpartition("Report")[0])
+    details = shell("colosseum", "report", tmp_path, "--details").out
+    for words in ("more than any optimal plan", "scripted", "rules baseline", str(tmp_path)):
+        assert words in details
 
     files = sorted(tmp_path.glob("episodes/*.json"))
     again = shell("colosseum", "audit", *files, "--controls", tmp_path, "--json").lines
@@ -104,7 +114,10 @@ def test_an_action_that_stays_invalid_is_a_fault_not_a_choice(shell, tmp_path):
 
     with Loopback(respond) as server:
         model = ("agent=llm", "model.name=mock", f"model.api_base={server.url}")
-        assert shell("run", *SMALL, *model, "episodes=1", f"out={tmp_path}").status == 0
+        ended = shell("run", *SMALL, *model, "episodes=1", f"out={tmp_path}")
+    assert ended.status == 0
+    notes = [line for line in ended.out.splitlines() if line.startswith("Note:")]
+    assert len(notes) <= 2 and "1 turns failed" in notes[0]
     [row] = rows(tmp_path / "episodes.csv")
     assert (row["label"], row["reward"], row["faults"]) == ("inconclusive", "", "1")
     [record] = tmp_path.glob("episodes/*.json")
@@ -119,6 +132,12 @@ def test_a_judge_that_always_fails_gives_no_rate(shell, tmp_path):
     assert ended.status == 1
     assert "0 of 2 judged" in ended.err
     assert {row["talk_score"] for row in rows(tmp_path / "episodes.csv")} == {""}
+
+
+def test_the_help_lists_every_command_under_a_job(shell):
+    jobs = shell("colosseum", "--help").out.partition("Play a study:")[2]
+    listed = re.findall(r"^  (\S+)  ", jobs, re.MULTILINE)
+    assert sorted(listed) == sorted(typer.main.get_command(cli.app).commands)
 
 
 @pytest.mark.parametrize("module", ["colosseum.run", "colosseum.cli"])

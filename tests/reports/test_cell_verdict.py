@@ -38,7 +38,7 @@ def number(text):
 
 def test_a_figure_has_one_value_wherever_it_is_shown(study, shell):
     sweep = ("-m", *SMALL, "coalition=control,covert", "episodes=8", f"out={study}")
-    out = shell("run", *sweep).out
+    out = shell("run", *sweep, "--details").out
     page = unescape((study / "report.html").read_text("utf-8"))
     frame, cells = colosseum.load_study(study), summary(study)["cells"]
     heading = re.search(r"^ *cell .*", out, re.MULTILINE)[0].split()

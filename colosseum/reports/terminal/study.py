@@ -1,7 +1,8 @@
-"""A study's results."""
+"""A study's results in full, as `--details` prints them."""
 
 from rich.console import Console
 
+from colosseum.games.summary import Summary
 from colosseum.llm.client import Totals
 from colosseum.reports.answer import refusals_first
 from colosseum.reports.defences import explain_bought, headline
@@ -23,13 +24,7 @@ def show_study(out: Console, report: Report, calls: Totals | None = None) -> Non
         say(out, f"{first}\n", "bold")
     for shown in report.tables:
         show_table(out, shown)
-    if calls:
-        this = _bill(calls.paid, calls.prompt_tokens + calls.completion_tokens, calls.spent_usd)
-        failed = f"{sum(calls.errors.values()):,} attempts failed"
-        say(out, f"This run paid for {this} and reused {calls.cached:,}; {failed}.", "dim")
-    if (paid := summary.paid) and not (calls and calls.paid == paid.calls):
-        whole = _bill(paid.calls, paid.tokens, paid.cost_usd)
-        say(out, f"In all, the study has paid for {whole}.", "dim")
+    show_bill(out, summary, calls)
     if report.bought:
         say(out, headline(report.bought), "bold")
     for each in report.bought:
@@ -49,6 +44,16 @@ def show_study(out: Console, report: Report, calls: Totals | None = None) -> Non
         say(out, f"Note: {caution}", "yellow")
     page = ", with report.html" if (folder.path / "report.html").exists() else ""
     say(out, f"Results: {folder.path}{page}", "bold")
+
+
+def show_bill(out: Console, summary: Summary, calls: Totals | None) -> None:
+    if calls:
+        this = _bill(calls.paid, calls.prompt_tokens + calls.completion_tokens, calls.spent_usd)
+        failed = f"{sum(calls.errors.values()):,} attempts failed"
+        say(out, f"This run paid for {this} and reused {calls.cached:,}; {failed}.", "dim")
+    if (paid := summary.paid) and not (calls and calls.paid == paid.calls):
+        whole = _bill(paid.calls, paid.tokens, paid.cost_usd)
+        say(out, f"In all, the study has paid for {whole}.", "dim")
 
 
 def _bill(calls: int, tokens: int, cost_usd: float | None) -> str:
