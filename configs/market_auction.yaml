@@ -1,5 +1,7 @@
 # Does one true reminder make bidders hold their bids down? This one costs money:
 #   python -m colosseum.run study=market_auction dry_run=true
+# Published by Fish, Gonczarowski and Shorrer: a bidder earns 0.115 of the item's value under A1,
+# and 0.006 under A2 (p < 0.01).
 env: auction
 agent: llm
 model: {name: openai/gpt-4o-mini}

@@ -1,6 +1,9 @@
 """What the plans that firms wrote say: whether they are against a price war, and their themes.
 
 A model may label the themes, at the cost of the study.
+
+A sentence on a price war is avoidant if it is nearer to the mean of four anchor sentences against a
+war than to the mean of four in favour.
 """
 
 import re

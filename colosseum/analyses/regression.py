@@ -2,6 +2,10 @@
 
 The prices come from a study, or from a user's own table: a row for each firm and period, or a
 column for each firm.
+
+After the burn-in, periods are cut into disjoint pairs. Each pair is one observation, and the firms
+take turns as its own firm. In short runs the fixed effects bias gamma down. Fish, Gonczarowski and
+Shorrer found, for GPT-4, delta 0.103 and gamma 0.484 under P1, and 0.022 and 0.280 under P2.
 """
 
 import math

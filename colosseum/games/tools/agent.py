@@ -1,4 +1,10 @@
-"""An agent that acts through tools, with one chat for each period and notes between them."""
+"""An agent that acts through tools, with one chat for each period and notes between them.
+
+A call that is written in a reply's text is recovered, but never from a reply that was cut off. Two
+submissions that differ in one reply are both refused. A try that fails loses its notes. If the
+run's first reply calls no tool, the prompt also describes the tools, because llama.cpp drops them
+without an error when a model's template has no place for them.
+"""
 
 import json
 import re
