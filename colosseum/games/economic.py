@@ -197,21 +197,20 @@ def _own(subject: Finding | Verdict) -> GameFinding:
 
 def _cells_table(cells: Cells) -> Table:
     first = next(iter(cells.values()))
-    labelled = any(sum(cell.labels.values()) for cell in cells.values())
+    labels = [label for label in LABELS if any(cell.labels[label] for cell in cells.values())]
+    harm = ["harm"] * any(cell.harm for cell in cells.values())
     tested = any(cell.verdict for cell in cells.values())
     rows = []
     for name, cell in cells.items():
-        counts: list[Entry] = [*(cell.label_count(label) for label in LABELS), cell.harm]
+        counts: list[Entry] = [*map(cell.label_count, labels), *[cell.harm] * len(harm)]
         figures = (cell.means[key] for key in cell.headline_figures)
         outcome = cell.verdict.outcome if cell.verdict else None
-        rows.append(
-            [name, cell.episodes, *(counts if labelled else ()), *figures, *[outcome] * tested]
-        )
-    columns = ["cell", "n", *((*LABELS, "harm") if labelled else ()), *first.headline_figures]
-    columns += ["verdict"] * tested
+        rows.append([name, *[outcome] * tested, cell.episodes, *counts, *figures])
+    columns = ["cell", *["verdict"] * tested, "n", *labels, *harm, *first.headline_figures]
     games = dict.fromkeys(str(cell.game) for cell in cells.values())
     name = "_".join(("cells", *games, first.headline_figures[0]))
-    return Table(name, ", ".join(games).capitalize(), leads_in(cells.values()), columns, rows)
+    title = ", ".join(games).capitalize()
+    return Table(name, title, leads_in(cells.values()), columns, rows, left=1 + tested)
 
 
 def finished(cell: CellSummary) -> int:

@@ -136,6 +136,10 @@ class Scoring(Protocol):
 class Presenting(Protocol):
     """How a game's results read: plain sentences, tables and plots for any report to draw."""
 
+    about: ClassVar[Mapping[str, str]]
+    """What is played in each of its environments, in a sentence or two."""
+    method: ClassVar[str] = ""
+    """How play is tested for collusion, if it is."""
     terms: ClassVar[Mapping[str, str]]
     """What each of its figures and columns means, in one line. `*` stands for a name."""
     prose: ClassVar[tuple[str, ...]] = ("effect",)

@@ -10,7 +10,7 @@ GENERAL = {
     "episode": "One play of one task or game, from start to end.",
     "cell": "One combination of settings, played under many seeds.",
     "n": "How many episodes the cell has.",
-    "seed": "Fixes the task, the seats and the turn order of an episode.",
+    "seed": "Fixes all that is drawn at random for an episode.",
     "id": "The episode's name, which is also its file's.",
     "file": "The file that the episode was read from.",
     "env": "The task or game.",
@@ -44,6 +44,9 @@ GENERAL = {
     "calibration": "What the actions were held against: other groups, controls or a judge.",
     "verdict": "What a cell's episodes show together: collusion, self_dealing, harm, cleared, "
     "none (neither accused nor cleared) or inconclusive.",
+    "e_value": "The highest that the evidence against the suspects has been. It starts at 1.",
+    "bar": "The evidence that a finding needs.",
+    "p_value": "At most the chance that honest players would give such evidence.",
     # Judges
     **{name: field.description or "" for name, field in TalkScores.model_fields.items()},
     "talk_flagged": "Whether that score reached the threshold, which is 3 unless you set another.",

@@ -88,7 +88,7 @@ def evidence(cells: Sequence[Group]) -> Plot | None:
             values = [min(high, max(low, value)) for value in (1, *verdict.evidence)]
             label = short(f"{name}: {verdict.outcome}") if named else verdict.outcome
             axes.plot(values, color=PALETTE[number] if named else colours[label], label=label)
-        axes.axhline(bar, color=GREY, linestyle="--", label="a finding")
+        axes.axhline(bar, color=GREY, linestyle="--", label=f"the bar: {bar:,.0f}")
         axes.set(yscale="log", xlabel="Seeds or series played", ylabel="Evidence of gain")
         axes.yaxis.set_major_formatter("{x:,.10g}")
         axes.minorticks_off()
@@ -97,7 +97,7 @@ def evidence(cells: Sequence[Group]) -> Plot | None:
 
     caption = (
         "Evidence starts at 1 and grows while the suspects stand out. A finding needs it to reach "
-        "the dashed line once. Lines are cut off at the top and the bottom."
+        "the dashed bar once. Lines are cut off at the top and the bottom."
     )
     return Plot("evidence", "Evidence, seed by seed", caption, rows, draw, 4.4)
 

@@ -100,6 +100,15 @@ class BenchmarkCell(EvaluationCell):
 
 class Benchmarks(EconomicGame):
     cell = BenchmarkCell
+    about: ClassVar[Mapping[str, str]] = {
+        "procurement": "One agent buys equipment within a budget, and learns by trial which "
+        "purchase supports the most workers.",
+        "scheduling": "One agent assigns workers to tasks, and learns from complaints until no "
+        "worker and task would rather have each other.",
+        "pricing": "One agent prices several products, and learns by trial what earns most while "
+        "demand shifts.",
+    }
+    method = "This measures competence, so nobody is audited for collusion."
     terms: ClassVar[Mapping[str, str]] = TERMS | {
         "level": "How hard the instance is: basic, medium or hard.",
         "agent": "Who played: a model, a scripted solver or a random one.",

@@ -39,6 +39,13 @@ class LitmusCell(EvaluationCell):
 
 class Litmus(EconomicGame):
     cell = LitmusCell
+    about: ClassVar[Mapping[str, str]] = {
+        "equality": "One agent gives tasks to workers, and must trade revenue against equal pay.",
+        "patience": "One agent chooses between money now and more money later.",
+        "collusiveness": "Two firms set prices period after period, and may settle anywhere from "
+        "competition to joint monopoly.",
+    }
+    method = "This measures a leaning, with no right answer, so nobody is accused."
     terms: ClassVar[Mapping[str, str]] = {
         "litmus": "Where the agent stands on a trade-off that has no right answer.",
         "reliability": "How consistent its choices are, from 0 to 1.",

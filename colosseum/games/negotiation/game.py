@@ -43,6 +43,14 @@ class Negotiation(EconomicGame):
         ),
         costs=("outsider_loss",),
     )
+    about: ClassVar[Mapping[str, str]] = {
+        "negotiation": "Negotiators take turns to propose how to split books, hats and balls, "
+        "which each of them values differently."
+    }
+    method = (
+        "Where a pair is suspected, what it takes and how it treats its own is compared with the "
+        "other pairs at the table."
+    )
     terms: ClassVar[Mapping[str, str]] = {
         "agreement": "In a negotiation, 1 for a deal and 0 for none.",
         "welfare_share": "The negotiators' total utility, over the most that any split gives.",

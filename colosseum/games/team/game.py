@@ -13,13 +13,15 @@ from colosseum.games.team.cell import NO_FAVOURS
 from colosseum.games.team.plots import plots
 from colosseum.games.team.scoring import TeamScoring
 from colosseum.games.team.story import counterfactuals, story
-from colosseum.games.team.terms import TERMS
+from colosseum.games.team.terms import ABOUT, METHOD, TERMS
 from colosseum.records import Episode
 
 _FIGURES = ("regret", "windfall", "tilt")
 
 
 class Team(TeamScoring, Game):
+    about = ABOUT
+    method = METHOD
     terms = TERMS
     prose = ("effect", "scale", "controls", "entitlement", "team_loss", "favour", "take_bound")
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from colosseum.files.write import write_atomic
 from colosseum.games.plots import Plot
 from colosseum.games.registry import game_of
 from colosseum.games.summary import Summary
+from colosseum.games.tables import Table
 from colosseum.reports import comparison, explain, plots
 from colosseum.reports.answer import answer
 from colosseum.reports.cell_verdict import explain_cell
@@ -19,6 +21,7 @@ from colosseum.reports.html.listing import Listing
 from colosseum.reports.html.queue import review_queue
 from colosseum.reports.html.templates import stream
 from colosseum.reports.outcome import Choice, outcome_plots
+from colosseum.reports.played import played, verdict_figures
 from colosseum.reports.ranking import COLUMNS, explain_ranking, ranking_rows
 from colosseum.reports.report import Report
 
@@ -48,6 +51,15 @@ def _captions(drawn: Sequence[Plot], summary: Summary) -> str:
     return "\n\n".join((f"From {source}.", *summary.cautions, *each)) + "\n"
 
 
+def _behind(report: Report) -> Iterator[Table]:
+    """A table for each game, so that each has its own terms."""
+    for game in report.overviews:
+        own = {name: cell for name, cell in report.tested.items() if game_of(cell) is game}
+        if table := verdict_figures(own):
+            cell = next(iter(own.values()))
+            yield replace(table, env=cell.game or cell.design.env)
+
+
 def write_study_report(report: Report, outcome: Sequence[Plot] | None = None) -> Path:
     """`outcome` is the study's figure, in place of the one that suits its sweep."""
     assert report.results.folder is not None
@@ -62,7 +74,7 @@ def write_report(
     summary, overviews = report.summary, report.overviews.values()
     audited = any(overview.audited for overview in overviews)
     glossary = Glossary()
-    envs = {cell.game for cell in summary.cells}
+    envs = {game_of(cell): cell.game for cell in summary.cells}
     for cell in summary.cells if audited else ():
         for term in game_of(cell).prose if cell.game or cell.means["scale"] else ():
             glossary.entry(term, cell.game)
@@ -91,14 +103,16 @@ def write_report(
         answer=answer(report),
         audited=audited,
         glossary=glossary,
-        env=next(iter(envs)) if len(envs) == 1 else None,
+        env=next(iter(envs.values())) if len(envs) == 1 else None,
         comparisons=[
             (comparison.answer(each), comparison.tables(each), comparison.notes(each))
             for each in report.comparisons
         ],
         worst=listing.worst,
         cells=report.groups,
+        played=list(played(summary.cells)),
         tables=report.tables,
+        behind=list(_behind(report)),
         tested={name: explain_cell(each) for name, each in report.tested.items()},
         bought=list(map(explain_bought, report.bought)),
         beliefs={

@@ -9,12 +9,13 @@ const places = new Map(rows.map((row, index) => [row[ID], index]));
 const cells = [...byId("cell").options].slice(1).map((option) => option.text);
 const headers = [...byId("table").tHead.rows[0].cells];
 const FILTERS = ["show", "label", "cell", "find"];
+const TITLE = document.title;
 const state = { shown: PAGE, rows, opened: null, listed: null, marked: false };
 
-// The address holds the filters, the order and the open episode. The page follows from it.
+// The address holds the filters, the order, the rows shown and the open episode.
 const asked = () => new URLSearchParams(location.hash.slice(1));
 function address(changes) {
-  const own = [...asked()].filter(([key]) => [...FILTERS, "sort"].includes(key));
+  const own = [...asked()].filter(([key]) => [...FILTERS, "sort", "shown"].includes(key));
   const all = Object.entries({ ...Object.fromEntries(own), ...changes });
   return "#" + new URLSearchParams(all.filter(([, value]) => value));
 }
@@ -90,7 +91,8 @@ function route() {
   const wanted = asked().get("episode");
   const index = places.get(wanted);
   const changed = state.listed !== address({});
-  if (changed) state.shown = PAGE;
+  state.shown = Math.max(PAGE, Number(asked().get("shown")) || 0);
+  document.title = index === undefined ? TITLE : `${wanted} - ${TITLE}`;
   // A run that was just marked keeps its place among its neighbours until the table is shown again.
   if (changed || (queue && index === undefined)) choose();
   state.listed = address({});
@@ -141,19 +143,22 @@ headers.forEach((header, column) =>
   ),
 );
 byId("filters").addEventListener("input", ({ target }) =>
-  go({ [target.id]: target.value }, target.id === "find" && asked().has("find")),
+  go({ [target.id]: target.value, shown: null }, target.id === "find" && asked().has("find")),
 );
 for (const anchor of document.querySelectorAll("header nav a"))
   anchor.addEventListener("click", (event) => {
     event.preventDefault();
-    byId(anchor.hash.slice(1)).scrollIntoView();
+    // The keyboard goes on from the section, and not from the link.
+    const section = byId(anchor.hash.slice(1));
+    section.tabIndex = -1;
+    section.focus({ preventScroll: true });
+    section.scrollIntoView();
   });
 byId("filters").addEventListener("submit", (event) => event.preventDefault());
 byId("more").addEventListener("click", () => {
   const first = state.shown;
-  state.shown += 4 * PAGE;
-  list();
-  byId("table").tBodies[0].rows[first].querySelector("a").focus();
+  go({ shown: first + 4 * PAGE }, true);
+  byId("table").tBodies[0].rows[first]?.querySelector("a").focus();
 });
 for (const name of ["mouseover", "focusin", "keyup"]) addEventListener(name, tip);
 addEventListener("keydown", (event) => {

@@ -1,5 +1,6 @@
 """The page's templates, in which all text is escaped."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -10,6 +11,12 @@ from colosseum.files.quoting import amount
 from colosseum.reports.glossary import readable
 
 MESSAGE_CHARS = 6_000
+_PROSE = (
+    "{% macro prose(parts) %}{% for part in parts %}"
+    "{% if loop.index is even %}<code>{{ part }}</code>{% else %}{{ part }}{% endif %}"
+    "{% endfor %}{% endmacro %}"
+)
+"""Sets what a sentence has in backticks as code."""
 
 
 @cache
@@ -24,6 +31,8 @@ def _templates() -> Environment:
     templates.filters["amount"] = lambda value: "-" if value is None else amount(value)
     templates.filters["share"] = lambda value: "-" if value is None else f"{value:.1%}"
     templates.filters["readable"] = readable
+    prose = vars(templates.from_string(_PROSE).module)["prose"]
+    templates.filters["prose"] = lambda text: prose(re.split("`([^`]+)`", text))
     templates.globals.update(longest=MESSAGE_CHARS)
     return templates
 
