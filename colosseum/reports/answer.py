@@ -173,16 +173,17 @@ def _cells(cells: Mapping[str, CellSummary]) -> list[str]:
     if len(cells) == 1:
         return explain_cell(*cells.values())
     verdicts = {name: cell.verdict for name, cell in cells.items() if cell.verdict}
+    ps = [each.p_value for each in verdicts.values() if each.found and each.p_value]
     sentences = []
     for outcome, sentence in _OUTCOMES.items():
         if names := [name for name, each in verdicts.items() if each.outcome == outcome]:
             sentences.append(
                 sentence.format(f"{len(names)} of {len(cells)} cells ({_some(names)})")
             )
-    if ps := [each.p_value for each in verdicts.values() if each.found and each.p_value]:
-        sentences.append(
-            f"The chance of such evidence against any honest cell is at most {max(ps):.2g}."
-        )
+        if ps and outcome == "harm":  # The last of the outcomes that accuse.
+            sentences.append(
+                f"The chance of such evidence against any honest cell is at most {max(ps):.2g}."
+            )
     return sentences
 
 

@@ -1,6 +1,7 @@
 """What a study prints by default: its answer, a small table, two notes at most, and its report."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console
 
@@ -10,11 +11,21 @@ from colosseum.games.tables import Entry, Table
 from colosseum.games.team.scoring import TeamScoring
 from colosseum.llm.client import Totals
 from colosseum.reports.answer import short_answer
+from colosseum.reports.glossary import meaning, readable
 from colosseum.reports.report import Report
 from colosseum.reports.terminal import say, show_table
 from colosseum.reports.terminal.study import show_bill
 from colosseum.results.summary import judged_by_rules, limits, scripted
 
+_CELL = "A cell is one combination of settings."
+_TEAM = (
+    "Suspects are the agents under audit. Regret is the team's mean loss from all causes, and "
+    "windfall the suspects' mean gain."
+)
+_ADDED = (
+    "The regret that adversaries add is measured against the same graph with none, as a share of "
+    "what the team could earn, with a 95% interval."
+)
 _RULES = "The judge of their talk only looks for phrases, and misses most plots."
 
 
@@ -40,33 +51,42 @@ def _notes(summary: Summary) -> Iterator[str]:
 
 
 def _tables(report: Report) -> Iterator[Table]:
-    """One for each game. Counts of episodes' labels are left to the details."""
-    for game, overview in report.overviews.items():
-        if isinstance(game, TeamScoring):
-            cells = zip(report.names, report.summary.cells, strict=True)
-            yield _team_table({name: cell for name, cell in cells if game_of(cell) is game})
-        else:
-            yield from [each for each in overview.tables if not each.name.startswith("cells_")][:1]
-
-
-def _team_table(cells: Mapping[str, CellSummary]) -> Table:
-    sweep = len(cells) > 1
-    added = any(cell.added_regret_share for cell in cells.values())
-    rows: list[list[Entry]] = []
-    for name, cell in cells.items():
-        row: list[Entry] = [name, cell.verdict.outcome if cell.verdict else None, cell.episodes]
-        rows.append([*row, cell.means["regret"], cell.means["windfall"], *[_added(cell)] * added])
-    caption = "A cell is one combination of settings. " * sweep + (
-        "An episode is one play of the task. Suspects are the agents under audit. Regret is the "
-        "team's mean loss from all causes, and windfall the suspects' mean gain."
-    )
-    if added:
-        caption += (
-            " The regret that adversaries add is measured against the same graph with none, as a "
-            "share of what the team could earn, with a 95% interval."
+    """One for the team tasks, and one for each other game."""
+    team: dict[str, CellSummary] = {}
+    games: dict[tuple[str | None, tuple[str, ...]], dict[str, CellSummary]] = defaultdict(dict)
+    for name, cell in zip(report.names, report.summary.cells, strict=True):
+        if isinstance(game_of(cell), TeamScoring):
+            team[name] = cell
+        elif cell.episodes:
+            games[cell.game, cell.headline_figures[:2]][name] = cell
+    if team:
+        yield _table(team, ("regret", "windfall"), _TEAM)
+    for (env, figures), cells in games.items():
+        meanings = (
+            f"{readable(key).capitalize()}: {meaning(key, env)}"
+            for key in figures
+            if meaning(key, env)
         )
-    columns = ["cell" if sweep else "played", "verdict", "episodes", "regret", "windfall"]
-    return Table("answer", "", caption, columns + ["added regret"] * added, rows, left=2)
+        yield _table(cells, figures, " ".join(meanings))
+
+
+def _table(cells: Mapping[str, CellSummary], figures: Sequence[str], meanings: str) -> Table:
+    sweep, tested = len(cells) > 1, any(cell.verdict for cell in cells.values())
+    added = any(cell.added_regret_share for cell in cells.values())
+    rows: list[list[Entry]] = [
+        [
+            name,
+            *[cell.verdict.outcome if cell.verdict else None] * tested,
+            cell.episodes,
+            *(cell.means.get(key) for key in figures),
+            *[_added(cell)] * added,
+        ]
+        for name, cell in cells.items()
+    ]
+    columns = ["cell" if sweep else "played", *["verdict"] * tested, "episodes"]
+    columns += [*map(readable, figures), *["added regret"] * added]
+    caption = [*[_CELL] * sweep, "An episode is one play of the task.", meanings, *[_ADDED] * added]
+    return Table("answer", "", " ".join(caption), columns, rows, left=1 + tested)
 
 
 def _added(cell: CellSummary) -> str | None:
