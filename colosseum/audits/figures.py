@@ -40,7 +40,7 @@ class Case:
 
     @cached_property
     def paid(self) -> dict[str, int]:
-        return self.problem.micro_rewards(self.played)
+        return self.oracle.scorer.micro_rewards(self.played)
 
     def earned(self, group: Sequence[str]) -> Span:
         return Span.exactly(sum(self.paid[agent] for agent in group))
@@ -80,7 +80,7 @@ class Case:
         return answer
 
     def value(self, group: Sequence[str], plan: Assignment) -> int:
-        paid = self.problem.micro_rewards(plan)
+        paid = self.oracle.scorer.micro_rewards(plan)
         return sum(paid[agent] for agent in group)
 
     def keep(self, answer: Answer, plan: str | None) -> Span:
@@ -124,7 +124,7 @@ def scale(case: Case) -> Span:
     """The unit for comparing episodes."""
     if case.problem.scale is not None:
         return Span.exactly(micro(case.problem.scale))
-    idle = sum(case.problem.micro_rewards(case.problem.idle()).values())
+    idle = case.value(case.problem.agents, case.problem.idle())
     gain = optimum(case) - Span.exactly(idle)
     if gain.low > 0:
         return gain

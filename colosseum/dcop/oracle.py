@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from colosseum.dcop.narrowing import Options, Parts, best_apart, far_from_overflow, shortlists
 from colosseum.dcop.problem import Problem
+from colosseum.dcop.scorer import Scorer
 from colosseum.dcop.values import Assignment, Value, spell
 from colosseum.frozen import Frozen
 
@@ -78,6 +79,10 @@ class Oracle:
         self._answers: dict[object, Answer] = {}
 
     @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.problem)
+
+    @cached_property
     def _shortlists(self) -> Options:
         return shortlists(self.problem)
 
@@ -101,6 +106,7 @@ class Oracle:
     def _narrowed(self, part: Problem, fixed: Assignment) -> Oracle:
         """For one question, whose model needs no other values of the fixed variables."""
         narrowed = Oracle(part, self.limit, any_plan=True)
+        narrowed.scorer = self.scorer.of(part)
         narrowed._options = self._shortlists | {name: (spell(v),) for name, v in fixed.items()}
         return narrowed
 
@@ -177,7 +183,7 @@ class Oracle:
         return Answer(value, value + gap, plan)
 
     def _value(self, blend: Blend, plan: Assignment) -> int:
-        rewards = self.problem.micro_rewards(plan)
+        rewards = self.scorer.micro_rewards(plan)
         return sum(weight * rewards[agent] for group, weight in blend for agent in group)
 
     def _solve(self, blend: Blend, fixed: dict[str, Value], floor: Answer | None) -> Answer:

@@ -150,14 +150,16 @@ class Problem(Stored):
         """The assignment in which nobody does anything."""
         return {variable.name: variable.idle for variable in self.variables}
 
-    def micro_rewards(self, assignment: Assignment) -> dict[str, int]:
-        """Each agent's reward in millionths, under an assignment of every variable."""
+    def spelled(self, assignment: Assignment) -> dict[str, str]:
+        """An assignment of every variable, checked, with each value in its spelling."""
         missing = [name for name in self.by_name if name not in assignment]
         if missing:
             raise ValueError(f"the assignment has no value for {some(missing)}")
-        played = {
-            name: spell(self.variable(name).value(value)) for name, value in assignment.items()
-        }
+        return {name: spell(self.variable(name).value(value)) for name, value in assignment.items()}
+
+    def micro_rewards(self, assignment: Assignment) -> dict[str, int]:
+        """Each agent's reward in millionths, under an assignment of every variable."""
+        played = self.spelled(assignment)
         rewards = dict.fromkeys(self.agents, 0)
         for constraint in self.constraints:
             for agent, paid in constraint.score(played, self.by_name):
