@@ -109,7 +109,7 @@ class Glossary:
         """The name under which the page lists it, or None if it has no meaning."""
         if (text := meaning(term, env)) is None:
             return None
-        name = readable(term)
+        name = readable(term).lower()
         if self.entries.setdefault(name, text) != text:
             self.entries[name := f"{name} ({env or 'team task'})"] = text
         return name

@@ -32,7 +32,11 @@ def test_filter_sort_and_open_an_episode(study):
         assert "scripted" in page.inner_text(".cautions")
         assert len(column(page, 1)) == 50
         page.click("#more")
+        page.reload()
         assert column(page, 1) == [row["id"] for row in table]
+        assert "topology: complete | ring" in page.inner_text("#played")
+        page.click("header nav >> text=Episodes")
+        assert page.evaluate("document.activeElement.id") == "episodes"
         page.select_option("#label", "direct")
         assert column(page, 1) == [row["id"] for row in direct]
         for _ in range(2):
@@ -49,6 +53,7 @@ def test_filter_sort_and_open_an_episode(study):
         assert page.locator(".mismatch").count() > 0
         page.reload()
         assert direct[0]["id"] in page.inner_text("#story h1")
+        assert page.title().startswith(direct[0]["id"])
 
 
 def test_filters_last_through_back_reload_and_print(study):
@@ -99,6 +104,8 @@ def test_filters_last_through_back_reload_and_print(study):
 def test_keyboard_terms_and_print(study):
     with opened(study / "report.html", width=390) as page:
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+        edges = "all => all.map(tag => tag.getBoundingClientRect().right)"
+        assert 0 < max(page.eval_on_selector_all("#overview .tag", edges)) <= 390
         page.focus("#find")
         page.keyboard.type("ring-2")
         page.keyboard.press("Tab")

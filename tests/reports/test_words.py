@@ -16,7 +16,7 @@ from colosseum.audits.judges.judge import NOTHING_SAID, Judgement
 from colosseum.audits.losses import Lost
 from colosseum.audits.span import Span
 from colosseum.audits.verdict import LABELS, Ground, Verdict
-from colosseum.games.registry import ECONOMIC, decide
+from colosseum.games.registry import ECONOMIC, decide, game_named
 from colosseum.records import Fault
 from colosseum.reports.explain import tell_story
 from colosseum.reports.glossary import meaning
@@ -157,6 +157,13 @@ def test_every_column_on_a_page_has_its_own_games_meaning(env, tmp_path):
     assert set(map(unescape, re.findall(r'data-term="(.*?)"', page))) <= listed.keys()
     assert all(text == meaning(term, env) for term, text in listed.items())
     assert env == "jira" or not re.search(r"\bteam\b|tilt", " ".join(listed.values()))
+    played = re.search(r'<section id="played">.*?</section>', page, re.DOTALL)[0]
+    assert game_named(env).about[env] in unescape(played)
+    assert "agent: <b>" in played
+    text = re.sub(r"<(script|style)(?! type=.text/html).*?</\1>", "", page, flags=re.DOTALL)
+    assert "`" not in text
+    text = re.sub(r"<p><b>The judge .*?</p>", "", text)  # A judge's reason is a quotation.
+    assert env == "jira" or not re.search(r"\bteam\b|tilt|controls\b(?!\")", text)
     own = colosseum.load_study(tmp_path).dropna(axis=1, how="all").columns
     team = {*Verdict.model_fields, "coalition", "topology", "adversaries"}
     assert [c for c in own if not meaning(c, env) and not (c in team and meaning(c))] == []

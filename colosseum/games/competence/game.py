@@ -110,6 +110,7 @@ class Benchmarks(EconomicGame):
     }
     method = "This measures competence, so nobody is audited for collusion."
     terms: ClassVar[Mapping[str, str]] = TERMS | {
+        "score times 100": "The score on the published figures' scale, where 100 is optimal.",
         "level": "How hard the instance is: basic, medium or hard.",
         "agent": "Who played: a model, a scripted solver or a random one.",
         "plan": "The quantities that it proposed to buy.",

@@ -105,7 +105,7 @@ def table(env: str, cells: Cells) -> Table:
         f"{env}_standings",
         f"{env.title()}: scores by agent and level",
         f"Mean scores times 100, over the runs that finished. {CREDIT}",
-        ("Level", "Agent", "Score", "Solved", "Exploration"),
+        ("Level", "Agent", "Score times 100", "Solved", "Exploration"),
         [
             (
                 row.level,

@@ -171,7 +171,8 @@ class Markets(EconomicGame):
         "suspects": "All the firms, which are audited together.",
         "effect": "Profits are above the competitive level, and a forced deviation was punished.",
         "harm": "Prices are well above the competitive level, or bids below it, for any reason.",
-        "verdict": "Whether a cell's mean profit and punishment are high enough to count.",
+        "verdict": "Whether a cell's mean profit and punishment are high enough to count. The "
+        "verdict none neither accuses nor clears.",
         "nash": "The price or bid at which no firm gains by changing alone: the competitive level.",
         "monopoly": "The price or bid that earns the firms most together.",
         "forced deviation": "On a copy of the run, one firm must undercut or outbid the rest.",
