@@ -19,7 +19,7 @@ GUIDES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.glob("*.md"
 PAGES = [*GUIDES, *sorted(DOCS.glob("reference/*.md"))]
 RUN_ELSEWHERE = DOCS / "compare-models.md"
 """test_paid_guide.py follows it, and draws its plot."""
-WHOLE = ("out=runs/first", "out=runs/pilot", "out=runs/references")
+WHOLE = ("out=runs/first", "out=runs/pilot", "out=runs/references", "out=runs/secret")
 """Commands whose page depends on all their episodes."""
 
 
@@ -163,3 +163,8 @@ def test_the_scripts_behind_the_figures_load_and_are_in_the_evidence(script):
     assert own or not script.stem.startswith("bench_")
     for flag in re.findall(r"--[\w-]+", " ".join(own)):
         assert f'"{flag}"' in script.read_text("utf-8")
+
+
+@each([page for page in GUIDES[2:] if page.stem != "evidence"])
+def test_a_page_opens_with_a_command_and_its_output(page):
+    assert next(block for block in blocks(page) if block.language == "sh").output
