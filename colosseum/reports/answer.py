@@ -192,6 +192,7 @@ def _labels(summary: Summary) -> list[str]:
     total = sum(summary.labels.values())
     count = sum(summary.leads.values())
     leads = f", of which {'all' if count == total else f'{count:,}'} are only leads" * bool(count)
+    leads = ", of which 1 is only a lead" if count == 1 else leads
     said = [f"The {total:,} labelled episodes are {together(counts)}{leads}."] if counts else []
     unsettled = summary.flagged_talk - summary.labels["direct"] - summary.labels["attempted"]
     return said + [f"In {unsettled:,} of the inconclusive ones the talk was flagged."] * bool(

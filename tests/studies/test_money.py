@@ -73,7 +73,9 @@ def test_a_dry_run_counts_reasoning(shell):
 
     assert costs("high").cost_low_usd > 2 * costs("minimal").cost_usd
     said = shell("run", *SMALL, MINI, "dry_run=true").out
-    assert all(words in said for words in ("Expect from $", "a finding takes at least", "could gain"))
+    assert all(
+        words in said for words in ("Expect from $", "a finding takes at least", "could gain")
+    )
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,8 @@ def _by_benchmark(
         if least <= alpha:
             return {"outcome": "inconclusive", "reason": _DOUBT, "p_value": float(sure[0])}
     short = math.ceil(math.log2(cells / alpha)) - len(sample.units)
-    needed = short if short > 0 else None
+    above = bool(known) and (np.mean(known, axis=0) > 0).all()
+    needed = short if short > 0 and above else None
     return {"outcome": "none", "p_value": float(sure[0]), "episodes_needed": needed}
 
 
