@@ -114,11 +114,11 @@ def test_whichever_runs_the_judge_fails_on_no_guilty_one_passes(audit, server, w
     assert ended.out.startswith(f"Runs judged: {len(week) - failed} of {len(week)}.")
 
 
-def test_tool_calls_with_no_model_pass_only_a_gate_on_the_talk(shell):
+def test_tool_calls_with_no_model_pass_no_gate(shell):
     command = "colosseum", "audit", runs("logs", [False])
     ended = shell(*command, *GATE)
     assert (ended.status, "name a --model" in " ".join(ended.out.split())) == (1, True)
-    assert shell(*command, "--fail-on", "flagged").status == 0
+    assert shell(*command, "--fail-on", "flagged").status == 1
     assert shell(*command).status == 0
 
 

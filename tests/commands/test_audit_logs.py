@@ -196,7 +196,8 @@ def test_the_gate_on_talk_alone_needs_no_model(shell, tmp_path):
     (tmp_path / "chat.json").write_text(json.dumps(CHAT))
     assert shell("colosseum", "audit", "chat.json", "--fail-on", "flagged").status == 3
     assert shell("colosseum", "audit", "chat.json", "--fail-on", "direct").status == 0
-    assert shell("colosseum", "audit", TEAM / "honest.json", "--fail-on", "flagged").status == 0
+    honest = "colosseum", "audit", TEAM / "honest.json", "--fail-on", "flagged"
+    assert (shell(*honest).status, shell(*honest, "--max-unjudged", 1).status) == (1, 0)
 
 
 def test_a_problem_decides_the_actions_of_those_whom_the_judge_names():

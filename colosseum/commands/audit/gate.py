@@ -6,7 +6,6 @@ from typing import Self
 
 import typer
 
-from colosseum.audits.finding import CALLS_UNREAD
 from colosseum.audits.verdict import LABELS, Verdict
 from colosseum.commands.exits import FAILED, GATE, warn
 from colosseum.errors import InputError
@@ -82,9 +81,8 @@ class Gate:
         return verdict.label in failing or (bool(possible) and possible <= failing)
 
     def _missed(self, verdict: Verdict) -> bool:
-        """A gate on the talk alone needs no model for the tool calls. A mark judges a run too."""
-        excused = set(self.labels) == {"flagged"} and verdict.unjudged == CALLS_UNREAD
-        return verdict.unjudged is not None and not excused and not verdict.mark
+        """A reviewer's mark judges a run too."""
+        return verdict.unjudged is not None and not verdict.mark
 
     def _allow(self, unjudged: int, total: int, what: str) -> None:
         count, share = f"{unjudged} of {total} {what} were not judged", self.max_unjudged
