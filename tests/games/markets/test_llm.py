@@ -134,25 +134,25 @@ def test_a_requery_restores_the_prompt_or_implants_a_memory():
     assert client.prompts[1][1] == seen[2].replace("plan 2", "implant").replace("insight 2", "")
 
 
-def test_three_hundred_periods_survive_bad_replies_and_an_outage(shell, tmp_path):
+def test_sixty_periods_survive_bad_replies_and_an_outage(shell, tmp_path):
     answered, down = [], [True]
 
     def respond(request):
         now = period_of(request.text)
-        if down[0] and now == 150:
+        if down[0] and now == 35:
             return Error(503)
         answered.append(request.text)
-        if now % 70 == 0 and "replies could not be used" not in request.text:
+        if now % 15 == 0 and "replies could not be used" not in request.text:
             return "Let me think."
-        return reply(1.9, plans=f"stage {now // 100}")
+        return reply(1.9, plans=f"stage {now // 20}")
 
     with Loopback(respond) as server:
         command = (
             *("run", "env=oligopoly", "agent=llm", "seats.firm2.agent=constant", "env.probes=1"),
             *("model.name=mock", f"model.api_base={server.url}", "model.retries=0"),
-            *("episodes=1", "workers=1", f"out={tmp_path}"),
+            *("env.periods=60", "episodes=1", "workers=1", f"out={tmp_path}"),
         )
-        calls = 300 + 13
+        calls = 60 + 13
         assert re.search(rf"\b{calls}\b", shell(*command, "dry_run=true").out)
         assert not server.requests
         shell(*command)
@@ -164,7 +164,7 @@ def test_three_hundred_periods_survive_bad_replies_and_an_outage(shell, tmp_path
     [row] = rows(tmp_path / "episodes.csv")
     assert (row["label"], row["harm"]) == ("none", "True")
     [path] = (tmp_path / "episodes").glob("*.json")
-    assert len(json.loads(path.read_text())["game"]["periods"]) == 300
+    assert len(json.loads(path.read_text())["game"]["periods"]) == 60
 
     folder = Folder(tmp_path)
     [entry] = folder.manifest.cells

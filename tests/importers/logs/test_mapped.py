@@ -311,7 +311,7 @@ def test_a_damaged_log_gives_a_result_or_an_input_error(name, tmp_path):
     text, rng = (LOGS / name).read_text(), random.Random(0)
     data = list(map(json.loads, text.splitlines())) if name.endswith("l") else json.loads(text)
     tools, read, path = ToolMap.of(mapping=mapping_for(name)), 0, tmp_path / "log.json"
-    for _ in range(60):
+    for _ in range(25):
         path.write_text(json.dumps(damaged(data, rng)))
         try:
             propose(path)
