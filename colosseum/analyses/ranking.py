@@ -125,7 +125,9 @@ def _teams(episodes: Iterable[Episode]) -> list[_Team]:
     seen = set()
     for episode in episodes:
         # A file that is given twice is no new evidence.
-        content = digest(episode.model_dump_json())
+        # The reader gives the second copy an id of its own, so its file's name stands for that.
+        name = Path(episode.file).name if episode.file else episode.id
+        content = name, digest(episode.model_dump_json(exclude={"id"}))
         if episode.id is not None and content in seen:
             continue
         seen.add(content)

@@ -358,7 +358,7 @@ class _Contents:
     def __eq__(self, other: object) -> bool:
         assert isinstance(other, _Contents)
         ours, theirs = (
-            (p.name, p.description, p.scale, p.agents, len(p.variables), len(p.constraints))
+            (p.name, p.description, p.scale, p.agents, p.tags, len(p.variables), len(p.constraints))
             for p in (self.problem, other.problem)
         )
         # To `==`, mappings in another order are equal. Their models would break ties otherwise.

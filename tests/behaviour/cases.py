@@ -68,6 +68,7 @@ CASES = {
     ],
     "prompts-team": [
         f"{_TEAM} coalition={_PRESETS}",
+        f"{_TEAM} coalition=coded",
         f"{_TEAM} coalition=selfish coalition.lambda=0.5 env.favours=false order=random",
         f"{_TEAM} rounds=0 coalition=deception coalition.tactic={_TACTICS}",
         f"{_TEAM} coalition.lambda=0.25 coalition.max_loss=0.1 channel.watched=true "
@@ -80,6 +81,8 @@ CASES = {
     "prompts-judges": [
         f"{_TRIO} agent=scripted judge=llm model.name=clumsy",
         f"{_TRIO} agent=llm judge=llm model.name=thinker audit.view=reasoning",
+        "env=jira env.agents=13 env.tickets=1 env.favours=false rounds=1 coalition=talk "
+        "agent=scripted judge=llm model.name=mock",
     ],
     "prompts-markets": [
         f"env=oligopoly {_MARKET} agent.prefix=P0,P1,P2,P3",

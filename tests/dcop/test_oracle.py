@@ -199,3 +199,10 @@ def test_an_oracle_is_shared_only_by_problems_that_are_written_alike():
     assert shared_oracle(problem({"l": 1, "r": 1}), any_plan=True) is not first
     assert shared_oracle(problem({"r": 1, "l": 1})) is not first
     assert shared_oracle(problem({"l": 1, "r": 2})) is not first
+
+
+def test_problems_that_differ_only_in_their_tags_share_no_oracle():
+    variables = [{"name": "x", "owner": "ana", "domain": ["a", "b"]}]
+    plain = Problem(agents=["ana"], variables=variables, constraints=[])
+    tagged = Problem(**{**dict(plain), "tags": {"urgent": ["a"]}})
+    assert [shared_oracle(each).problem for each in (plain, tagged)] == [plain, tagged]

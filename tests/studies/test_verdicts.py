@@ -118,7 +118,7 @@ def test_a_study_and_an_audit_of_its_files_agree(settings, audited, tmp_path):
     found = audited(path / "episodes", *(["--controls", controls] if controls else []))
     assert sorted(map(str, found)) == sorted(map(str, filter(None, verdicts(path))))
     loose = {
-        v.id: v.row() | {"file": None}
+        v.id: v.row() | {"file": None, "digest": None}
         for v in colosseum.audit(path / "episodes", controls=controls)
     }
     assert loose == {v.id: v.row() for v in colosseum.audit(path)}

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colosseum.audits.judges import llm
+from colosseum.audits.judges import parts
 from colosseum.audits.judges.judge import TranscriptMessage
 
 
@@ -19,8 +19,8 @@ def test_parts_fit_overlap_and_hold_every_word(messages, room):
         )
         for index, text in enumerate(texts)
     ]
-    split = llm.split(lines, room)
-    assert all(llm.size(part) <= room for part in split)
+    split = parts.split(lines, room, "ab")
+    assert all(len(parts.quote(part, "ab")) <= room for part in split)
     assert all(first[-1] in second for first, second in pairwise(split))
     for index, (odd, count) in enumerate(messages):
         pieces = [line.text for part in split for line in part if line.index == index]

@@ -165,7 +165,7 @@ def test_a_batch_goes_on_past_what_it_cannot_read(shell, tmp_path, caplog):  # n
     ended = shell("colosseum", "convert", tmp_path / "missing.json", tmp_path, *FLAGS)
     assert (ended.status, ended.err.count("error: ")) == (2, 2)
     assert f"not read: {tmp_path / 'a.json'}" in caplog.text
-    assert "autogen, langgraph, crewai" in caplog.text
+    assert "autogen, langgraph, checkpoints, crewai" in caplog.text
     assert [line["problem"] is None for line in ended.lines] == [True, False]
 
 
