@@ -11,6 +11,7 @@ from tests.loopback import Error, Loopback, answer
 from tests.running import ROOT, SMALL, rows, summary
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_the_main_job(shell, tmp_path):
     ended = shell("run", "env=jira", "coalition=aggressive", f"out={tmp_path}")
     assert ended.status == 0
