@@ -334,8 +334,6 @@ def _decide(test: _Test, adjusted: float | None, worst: float | None) -> Effect:
     if adjusted <= ALPHA:
         outcome = "higher" if effect.estimate > 0 else "lower"
         doubt = _DROPPED if worst > ALPHA else doubt if test.confirmed else _ODD_TURNS
-        if (effect.low or 0) < 0 < (effect.high or 0):
-            doubt = doubt or "the test finds a difference, but its interval spans 0; add episodes"
     decided = {"outcome": "withheld" if doubt else outcome, "reason": doubt}
     return effect.model_copy(update={**decided, "p_adjusted": adjusted, "p_worst_case": worst})
 
