@@ -166,7 +166,7 @@ class Cell(Frozen):
             earlier, again = [], partial(self.play, client=client, dry_run=dry_run, repeat=repeat)
             for before in range(self.series_start(seed), seed):
                 earlier = [*earlier, await again(before, earlier=earlier)]
-        declared = bool(self.playing_models()) or not self.free
+        declared = bool(self.playing_models())
         context = PlayContext(seed, client, earlier, dry_run, repeat, uses_models=declared)
         with logging_turns() as log:
             episode = await self._play(context)

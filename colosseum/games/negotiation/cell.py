@@ -173,8 +173,8 @@ class NegotiationCell(EconomicCell, DefendedCell):
     def judged(self) -> bool:
         return self.coalition is not None
 
-    def models(self) -> list[ModelSettings]:
-        return [*super().models(), *self._intent_models]
+    def playing_models(self) -> list[ModelSettings]:
+        return [*super().playing_models(), *self._intent_models]
 
     def _own_identity(self) -> dict[str, Any]:
         data = self.model_dump(mode="json", include={"env", "coalition", "series"})
